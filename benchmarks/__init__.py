@@ -1,0 +1,1 @@
+"""`make bench`: the product timed beside easyfsl, in one run."""

@@ -1,0 +1,50 @@
+"""What is timed. The data are random, in the real sets' shapes: speed doesn't depend on content."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.config import Shape
+
+INTERVALS = 3  # timed stretches of training, after one to warm up
+TEST_EPISODES = 10_000
+
+
+@dataclass(frozen=True)
+class TrainingWork:
+    shape: Shape
+    classes: int
+    class_size: int
+    size: int
+    channels: Literal[1, 3]
+    episodes: int  # in an interval
+
+    def images(self) -> NDArray[np.uint8]:
+        shape = (self.classes * self.class_size, self.size, self.size, self.channels)
+        return np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+
+
+@dataclass(frozen=True)
+class EvaluationWork:
+    shape: Shape
+    classes: int
+    class_size: int
+    features: int
+
+    def embeddings(self) -> NDArray[np.float32]:
+        shape = (self.classes * self.class_size, self.features)
+        return np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
+
+
+TRAINING = {
+    "omniglot-20way": TrainingWork(Shape(way=20, shot=1, query=5), 4000, 20, 28, 1, episodes=100),
+    "omniglot-60way": TrainingWork(Shape(way=60, shot=5, query=5), 4000, 20, 28, 1, episodes=20),
+    "mini-imagenet": TrainingWork(Shape(way=20, shot=5, query=15), 64, 100, 84, 3, episodes=4),
+}
+EVALUATION = {
+    "omniglot-5way-1shot": EvaluationWork(Shape(way=5, shot=1, query=5), 1692, 20, 64),
+    "omniglot-20way-5shot": EvaluationWork(Shape(way=20, shot=5, query=5), 1692, 20, 64),
+    "mini-imagenet-5way-5shot": EvaluationWork(Shape(way=5, shot=5, query=15), 20, 600, 1600),
+}

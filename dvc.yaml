@@ -1,0 +1,94 @@
+# fetch → prepare → split → train → evaluate → figures → report, for each study in params.yaml.
+# A stage lists just the code and parameters that can change its output.
+stages:
+  fetch:
+    foreach: ${datasets}
+    do:
+      cmd: python -m pipeline fetch ${key}
+      deps:
+        - pipeline/stages/fetch.py
+        - pipeline/data/raw.py
+        - pipeline/data/sources
+      outs:
+        - data/raw/${key}.zip:
+            push: false  # images stay off the remote
+
+  prepare:
+    foreach: ${datasets}
+    do:
+      cmd: python -m pipeline prepare ${key}
+      deps:
+        - pipeline/stages/prepare.py
+        - pipeline/data/decoding.py
+        - pipeline/data/prepared.py
+        - pipeline/data/raw.py
+        - pipeline/data/sources
+        - data/raw/${key}.zip
+      params:
+        - datasets.${key}.image_size
+      outs:
+        - data/prepared/${key}:
+            push: false
+
+  split:
+    foreach: ${studies}
+    do:
+      cmd: python -m pipeline split ${key}
+      deps:
+        - pipeline/stages/split.py
+        - pipeline/data/sources
+        - pipeline/data/splits.py
+        - data/prepared/${item.dataset}
+      params:
+        - datasets.${item.dataset}.split
+        - datasets.${item.dataset}.quarter_turns
+      outs:
+        - data/splits/${key}.json
+
+  train:
+    matrix:
+      study: ${studies}
+      method: ${methods}
+    cmd: python -m pipeline train ${item.study} ${item.method}
+    deps:
+      - pipeline/stages/train.py
+      - pipeline/data/episodes.py
+      - pipeline/data/parts.py
+      - pipeline/evaluation/scoring.py
+      - pipeline/evaluation/validation.py
+      - pipeline/methods/losses.py
+      - pipeline/models
+      - pipeline/records.py
+      - pipeline/training
+      - data/splits/${item.study}.json  # holds the images' fingerprint
+    params:
+      - studies.${item.study}.seeds
+      - studies.${item.study}.train
+      - studies.${item.study}.validation
+      - studies.${item.study}.methods.${item.method}
+    outs:
+      - data/models/${item.study}/${item.method}
+
+  evaluate:
+    matrix:
+      study: ${studies}
+      method: ${methods}
+    cmd: python -m pipeline evaluate ${item.study} ${item.method}
+    deps:
+      - pipeline/stages/evaluate.py
+      - pipeline/data/episodes.py
+      - pipeline/data/parts.py
+      - pipeline/evaluation/clusters.py
+      - pipeline/evaluation/results.py
+      - pipeline/evaluation/scoring.py
+      - pipeline/evaluation/testing.py
+      - pipeline/methods/classifiers.py
+      - pipeline/methods/losses.py
+      - pipeline/models
+      - data/splits/${item.study}.json
+      - data/models/${item.study}/${item.method}
+    params:
+      - studies.${item.study}.seeds
+      - studies.${item.study}.test
+    outs:
+      - data/results/${item.study}/${item.method}

@@ -1,0 +1,1 @@
+"""A reproducible study of margin losses for few-shot image classification."""

@@ -1,0 +1,106 @@
+"""The `fewshot` command. Each command imports its own code, so that none waits for the others'."""
+
+import sys
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from pipeline.errors import UserError
+
+app = typer.Typer(
+    help="Few-shot image classification with margin losses. `dvc repro` runs the stages in order.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+stage = partial(app.command, rich_help_panel="Stages")
+
+Dataset = Annotated[str, typer.Argument(help="A key of `datasets` in params.yaml.")]
+Study = Annotated[str, typer.Argument(help="A key of `studies` in params.yaml.")]
+Method = Annotated[str, typer.Argument(help="A key of the study's `methods`.")]
+
+
+@stage()
+def fetch(dataset: Dataset) -> None:
+    """Take a data set from $FEWSHOT_DATA, or download it."""
+    from pipeline.stages.fetch import fetch
+
+    fetch(dataset)
+
+
+@stage()
+def prepare(dataset: Dataset) -> None:
+    """Decode and resize a data set into one array."""
+    from pipeline.stages.prepare import prepare
+
+    prepare(dataset)
+
+
+@stage()
+def split(study: Study) -> None:
+    """Divide the classes between training, validation and test."""
+    from pipeline.stages.split import split
+
+    split(study)
+
+
+@stage()
+def train(study: Study, method: Method) -> None:
+    """Train a method with each of the study's seeds, or resume doing so."""
+    from pipeline.stages.train import train
+
+    train(study, method)
+
+
+@stage()
+def evaluate(study: Study, method: Method) -> None:
+    """Score a method's models on the test episodes."""
+    from pipeline.stages.evaluate import evaluate
+
+    evaluate(study, method)
+
+
+@stage()
+def figures(study: Study) -> None:
+    """Draw a study's figures."""
+    from pipeline.stages.figures import figures
+
+    figures(study)
+
+
+@stage()
+def report(study: Study) -> None:
+    """Write a study's tables and page, and log its results to MLflow."""
+    from pipeline.stages.report import report
+
+    report(study)
+
+
+@stage()
+def overview() -> None:
+    """Write reports/README.md and reports/results.csv from the studies' reports."""
+    from pipeline.stages.overview import overview
+
+    overview()
+
+
+@app.command()
+def track() -> None:
+    """Put every evaluated model in MLflow, once, from the result files."""
+    from pipeline.stages.track import track
+
+    track()
+
+
+def main() -> None:
+    try:
+        app(prog_name="fewshot")
+    except UserError as error:
+        sys.exit(f"error: {error}")
+    except FileNotFoundError as error:
+        sys.exit(
+            f"error: {error.filename or error} is missing. `dvc repro` makes a stage's inputs."
+        )
+    except OSError as error:
+        sys.exit(f"error: {error}. Once that is mended, `dvc repro` goes on from here.")

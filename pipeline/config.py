@@ -1,0 +1,207 @@
+"""The typed, frozen view of `params.yaml`.
+
+Nothing here has a default: DVC can only see the choices that the file itself holds.
+"""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    Tag,
+    ValidationError,
+    model_validator,
+)
+
+from pipeline.errors import UserError, unknown
+
+T = TypeVar("T")
+PartName = Literal["train", "validation", "test"]
+PARTS: tuple[PartName, ...] = get_args(PartName)
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if not values or len(set(values)) < len(values):
+        raise ValueError("list at least one value, and none twice")
+    return values
+
+
+Distinct = Annotated[list[T], AfterValidator(_distinct)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Way = Annotated[int, Field(ge=2)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if isinstance(values, dict):
+            for key in values:
+                if key not in cls.model_fields:
+                    raise ValueError(unknown("key", str(key), cls.model_fields))
+        return values
+
+
+class RandomSplit(Settings):
+    seed: Seed
+    train: PositiveInt
+    validation: PositiveInt
+
+
+class Dataset(Settings):
+    image_size: Annotated[int, Field(ge=16, le=1024)]
+    split: Annotated[
+        Annotated[RandomSplit, Tag("<seeded>")] | Annotated[Literal["published"], Tag("<named>")],
+        Discriminator(lambda value: "<named>" if isinstance(value, str) else "<seeded>"),
+    ]
+    quarter_turns: bool
+
+
+class Shape(Settings):
+    """The classes in an episode, and the support and query images of each."""
+
+    way: Way
+    shot: PositiveInt
+    query: PositiveInt
+
+    @property
+    def images(self) -> int:
+        return self.way * (self.shot + self.query)
+
+    def __str__(self) -> str:
+        return f"{self.way}-way {self.shot}-shot"
+
+
+class Training(Shape):
+    episodes: PositiveInt
+    learning_rate: PositiveFloat
+    halve_every: PositiveInt | None
+    precision: Literal["auto", "float32", "bfloat16"]
+
+
+class Validation(Shape):
+    episodes: PositiveInt
+    every: PositiveInt
+    seed: Seed
+
+
+class Test(Settings):
+    way: Distinct[Way]
+    shot: Distinct[PositiveInt]
+    query: PositiveInt
+    episodes: Annotated[int, Field(ge=2)]
+    seed: Seed
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_or_many(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        return values | {
+            key: [values[key]] for key in ("way", "shot") if isinstance(values.get(key), int)
+        }
+
+    @property
+    def shapes(self) -> list[Shape]:
+        return [
+            Shape(way=way, shot=shot, query=self.query)
+            for way in sorted(self.way)
+            for shot in sorted(self.shot)
+        ]
+
+
+class Tsne(Settings):
+    classes: Annotated[int, Field(ge=2, le=20)]
+    samples: Annotated[int, Field(ge=2, le=200)]
+    perplexity: PositiveFloat
+    seed: Seed
+
+
+class Study(Settings):
+    dataset: Name
+    seeds: Distinct[Seed]
+    train: Training
+    validation: Validation
+    test: Test
+    # Each method declares and checks its own settings.
+    methods: dict[Name, dict[str, Any]]
+
+
+class Params(Settings):
+    methods: Distinct[Name]
+    datasets: dict[Name, Dataset]
+    studies: dict[Name, Study]
+    tsne: Tsne
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        if "metrics" in self.studies:
+            raise ValueError("studies.metrics: reports/metrics is taken; rename the study")
+        for name, study in self.studies.items():
+            if study.dataset not in self.datasets:
+                problem = unknown("data set", study.dataset, self.datasets)
+                raise ValueError(f"studies.{name}.dataset: {problem}")
+        return self
+
+    def study(self, name: str) -> Study:
+        return look_up("study", name, self.studies)
+
+    def dataset(self, name: str) -> Dataset:
+        return look_up("data set", name, self.datasets)
+
+
+def look_up(kind: str, name: str, table: Mapping[str, T], at: str = "") -> T:
+    """`table[name]`, or an error that offers the nearest name. `at` is the key that gave it."""
+    if name not in table:
+        raise UserError((f"params.yaml: {at}: " if at else "") + unknown(kind, name, table))
+    return table[name]
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def parse(kind: type[S], values: Any, at: str = "") -> S:
+    """Check the values found under the key `at`, naming the path of each that is wrong."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        lines = []
+        for problem in error.errors():
+            keys = (at, *map(str, problem["loc"]))
+            path = ".".join(key for key in keys if key and not key.startswith("<"))
+            message = problem["msg"].removeprefix("Value error, ")
+            if not isinstance(problem["input"], dict):
+                message += f" (got {problem['input']!r})"
+            lines.append(": ".join(filter(None, ("params.yaml", path, message))))
+        raise UserError("\n".join(lines)) from None
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads `1e-3` as a number, as DVC does."""
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?[0-9.]*[0-9][eE][-+]?[0-9]+$"), "-+0123456789."
+)
+
+
+def load_params(path: Path) -> Params:
+    try:
+        with path.open("rb") as file:
+            return parse(Params, yaml.load(file, _Loader))
+    except FileNotFoundError:
+        raise UserError(f"There is no {path} here. Run this in the project's root.") from None
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None

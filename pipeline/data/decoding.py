@@ -1,0 +1,55 @@
+"""The one place where an image file becomes pixels."""
+
+import warnings
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from pipeline.preprocessing import Preprocessing
+
+FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP")
+MAX_PIXELS = 150_000_000
+
+
+class UnreadableImageError(Exception):
+    """Its message is the reason alone; the caller knows the file's name."""
+
+
+def decode(file: IO[bytes], preprocessing: Preprocessing) -> NDArray[np.uint8]:
+    """The image as a person sees it, preprocessed: (size, size, channels)."""
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(file, formats=FORMATS) as image,
+        ):
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            ImageOps.exif_transpose(image, in_place=True)
+            flat = _on_white(_eight_bit(image))
+            converted = flat.convert("L" if preprocessing.channels == 1 else "RGB")
+    except Image.DecompressionBombError:
+        raise UnreadableImageError(f"over the limit of {MAX_PIXELS:,} pixels") from None
+    except UnidentifiedImageError:
+        raise UnreadableImageError(f"empty, or not one of {'/'.join(FORMATS)}") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise UnreadableImageError(f"damaged: {error}") from None
+    size = preprocessing.size
+    pixels = np.asarray(converted.resize((size, size), Image.Resampling.LANCZOS))
+    return (~pixels if preprocessing.invert else pixels).reshape(size, size, -1)
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Pillow clips deep greys at 255 instead of scaling them."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    white = 1.0 if image.mode == "F" else 65535
+    levels = np.asarray(image, dtype=np.float32) * (255 / white)
+    return Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))
+
+
+def _on_white(image: Image.Image) -> Image.Image:
+    if not image.has_transparency_data:
+        return image
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

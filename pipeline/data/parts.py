@@ -1,0 +1,60 @@
+"""The images of one part of a split, ready to be gathered into batches."""
+
+import warnings
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from pipeline import paths
+from pipeline.config import PartName
+from pipeline.data.prepared import map_images, read_index
+from pipeline.data.splits import Split, turns
+from pipeline.errors import UserError
+
+
+class Part:
+    """Images are addressed by position: class after class, in the order of `class_names`."""
+
+    def __init__(
+        self, images: NDArray[np.uint8], split: Split, name: PartName, device: torch.device
+    ) -> None:
+        sizes, classes = split.index.class_sizes, split.classes[name]
+        suffixes = turns(split.quarter_turns)
+        self.class_names = [class_name + suffix for suffix in suffixes for class_name in classes]
+        self.class_sizes = np.array([sizes[class_name] for class_name in classes] * len(suffixes))
+        self.preprocessing = split.index.preprocessing
+        self.device = device
+
+        ends = dict(zip(sizes, np.cumsum(list(sizes.values())), strict=True))
+        self._rows = torch.cat([torch.arange(ends[c] - sizes[c], ends[c]) for c in classes])
+        # torch warns that the mapping is read-only, and nothing here writes to it.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            self._pixels = torch.from_numpy(images)
+        if device.type != "cpu":
+            self._pixels = self._pixels[self._rows].to(device)
+            self._rows = torch.arange(len(self._rows), device=device)
+
+        size = self.preprocessing.size
+        grid = torch.arange(size * size, device=device).view(size, size)
+        self._turned = torch.stack([grid.rot90(turn).flatten() for turn in range(len(suffixes))])
+
+    def __len__(self) -> int:
+        return len(self._rows) * len(self._turned)
+
+    def images(self, positions: Tensor) -> Tensor:
+        """(n, channels, size, size) in [0, 1], channels-last."""
+        pixels = self._pixels.index_select(0, self._rows[positions % len(self._rows)])
+        if len(self._turned) > 1:
+            order = self._turned.index_select(0, positions // len(self._rows))
+            flat = pixels.flatten(1, 2)
+            pixels = flat.gather(1, order[..., None].expand_as(flat)).view_as(pixels)
+        return pixels.permute(0, 3, 1, 2).float().div_(255)
+
+
+def open_part(split: Split, name: PartName, device: torch.device) -> Part:
+    folder = paths.prepared(split.dataset)
+    if read_index(folder).fingerprint != split.index.fingerprint:
+        raise UserError(f"{folder} has changed since it was split. Run `dvc repro` again.")
+    return Part(map_images(folder), split, name, device)

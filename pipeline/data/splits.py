@@ -1,0 +1,58 @@
+"""Dividing classes between training, validation and test."""
+
+import hashlib
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from pipeline.config import Dataset, PartName
+from pipeline.data.prepared import Index
+from pipeline.data.sources.source import Source
+from pipeline.errors import UserError
+
+QUARTER_TURNS = ("", " turned 90°", " turned 180°", " turned 270°")
+
+
+class Split(BaseModel):
+    """A study's data. It holds the fingerprint, so later stages need depend on nothing else."""
+
+    dataset: str
+    title: str
+    index: Index
+    quarter_turns: bool
+    classes: dict[PartName, list[str]]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
+
+    @property
+    def description(self) -> str:
+        size, index = self.index.preprocessing.size, self.index
+        return f"{self.title} at {size}×{size} ({index.variant}; fingerprint {index.fingerprint})"
+
+
+def split_classes(name: str, source: Source, dataset: Dataset) -> dict[PartName, list[str]]:
+    split, at = dataset.split, f"params.yaml: datasets.{name}.split"
+    if split == "published":
+        if source.published_split is None:
+            raise UserError(f"{at}: {name} has no published split; give seed, train and validation")
+        return dict(source.published_split)
+    total, held = len(source.class_sizes), split.train + split.validation
+    if held >= total:
+        raise UserError(f"{at}: train and validation take {held} classes of {total}; leave some")
+    # Ordered by a hash, since NumPy does not promise the same shuffle from release to release.
+    shuffled = sorted(
+        source.class_sizes, key=lambda c: hashlib.sha256(f"{split.seed}/{c}".encode()).digest()
+    )
+    return {
+        "train": sorted(shuffled[: split.train]),
+        "validation": sorted(shuffled[split.train : held]),
+        "test": sorted(shuffled[held:]),
+    }
+
+
+def turns(quarter_turns: bool) -> tuple[str, ...]:
+    """The suffixes of the classes that each class of a split gives."""
+    return QUARTER_TURNS if quarter_turns else QUARTER_TURNS[:1]

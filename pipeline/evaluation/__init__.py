@@ -1,0 +1,1 @@
+"""Scoring episodes, intervals and paired comparisons."""

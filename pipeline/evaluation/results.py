@@ -1,0 +1,49 @@
+"""What evaluating one model gives. The report and MLflow are made from these files alone."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from pipeline.config import Shape, Test
+from pipeline.records import TrainingRecord
+
+
+class Score(BaseModel):
+    classifier: str
+    shape: Shape
+    correct: list[int]  # queries labelled rightly, in each episode
+
+    @property
+    def accuracies(self) -> NDArray[np.float64]:
+        """Of each episode, in percent."""
+        return 100 * np.array(self.correct) / (self.shape.way * self.shape.query)
+
+
+class Confusion(BaseModel):
+    """Classes are counted by their place in `class_names`."""
+
+    shape: Shape
+    class_names: list[str]
+    queries: list[int]  # of each class
+    mistakes: list[tuple[int, int, int]]  # the true class, the class given, and how often
+
+
+class ClusterQuality(BaseModel):
+    silhouette: float  # from −1 to 1; higher is better
+    distance_ratio: float  # mean distance within classes ÷ between them; lower is better
+
+
+class Result(BaseModel):
+    training: TrainingRecord
+    baselines: list[str]
+    test: Test
+    scores: list[Score]
+    confusion: Confusion
+    clusters: ClusterQuality
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())

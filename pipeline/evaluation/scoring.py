@@ -1,0 +1,58 @@
+"""Embedding each image once, and scoring episodes in batches."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pipeline.data.episodes import Episodes, Integers
+from pipeline.data.parts import Part
+
+# (support, one-hot membership, query) to scores, as in `methods.classifiers`.
+Classifier = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+_IMAGES_PER_BATCH = 512
+_VALUES_IN_CACHE = {"cpu": 2**20, "cuda": 2**26}
+
+
+@torch.no_grad()
+def embed(encoder: nn.Module, part: Part) -> Tensor:
+    """(images, features), by position."""
+    assert not encoder.training, "batch statistics would leak between queries"
+    batches = torch.arange(len(part), device=part.device).split(_IMAGES_PER_BATCH)
+    return torch.cat([encoder(part.images(positions)) for positions in batches])
+
+
+def predict(
+    classifier: Classifier, embeddings: Tensor, blocks: Iterable[Episodes]
+) -> Iterator[tuple[Episodes, Integers]]:
+    """Each block of episodes, with the labels given to its queries: (episodes, queries)."""
+    device = embeddings.device
+    for block in blocks:
+        way, samples = block.classes.shape[1], block.support.shape[1]
+        membership = torch.eye(way, device=device).repeat_interleave(samples // way, dim=0)
+        nodes = samples + block.query.shape[1]
+        batch = _VALUES_IN_CACHE[device.type] // (nodes * max(nodes, embeddings.shape[1])) + 1
+        support, query = (
+            torch.as_tensor(positions, device=device).split(batch)
+            for positions in (block.support, block.query)
+        )
+        with torch.autocast(device.type, enabled=False):
+            labels = [
+                classifier(_gather(embeddings, s), membership, _gather(embeddings, q)).max(2)[1]
+                for s, q in zip(support, query, strict=True)
+            ]
+        yield block, torch.cat(labels).cpu().numpy()
+
+
+def count_correct(
+    classifier: Classifier, embeddings: Tensor, blocks: Iterable[Episodes]
+) -> Integers:
+    """The number of queries labelled rightly in each episode."""
+    predictions = predict(classifier, embeddings, blocks)
+    return np.concatenate([(labels == block.labels).sum(1) for block, labels in predictions])
+
+
+def _gather(embeddings: Tensor, positions: Tensor) -> Tensor:
+    return embeddings.index_select(0, positions.flatten()).unflatten(0, positions.shape)

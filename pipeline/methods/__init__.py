@@ -1,0 +1,1 @@
+"""Losses and classifiers: tensors in, tensors out."""

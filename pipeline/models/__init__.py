@@ -1,0 +1,1 @@
+"""Encoders, and saving them."""

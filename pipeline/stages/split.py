@@ -1,0 +1,23 @@
+"""Divide a study's classes between training, validation and test."""
+
+from pipeline import paths
+from pipeline.config import load_params, look_up
+from pipeline.data.prepared import read_index
+from pipeline.data.sources import SOURCES
+from pipeline.data.splits import Split, split_classes
+from pipeline.files import write_text
+
+
+def split(study: str) -> None:
+    params = load_params(paths.PARAMS)
+    name = params.study(study).dataset
+    source, dataset = look_up("data set", name, SOURCES, at="datasets"), params.datasets[name]
+    result = Split(
+        dataset=name,
+        title=source.title,
+        index=read_index(paths.prepared(name)),
+        quarter_turns=dataset.quarter_turns,
+        classes=split_classes(name, source, dataset),
+    )
+    write_text(paths.split(study), result.model_dump_json(indent=1))
+    print(", ".join(f"{len(names):,} {part} classes" for part, names in result.classes.items()))

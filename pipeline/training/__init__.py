@@ -1,0 +1,1 @@
+"""The one training loop, with resume, device and precision."""
