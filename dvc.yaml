@@ -85,6 +85,8 @@ stages:
       - pipeline/methods/classifiers.py
       - pipeline/methods/losses.py
       - pipeline/models
+      - pipeline/records.py
+      - pipeline/training/runtime.py
       - data/splits/${item.study}.json
       - data/models/${item.study}/${item.method}
     params:
@@ -92,3 +94,81 @@ stages:
       - studies.${item.study}.test
     outs:
       - data/results/${item.study}/${item.method}
+
+  figures:
+    foreach: ${studies}
+    do:
+      cmd: python -m pipeline figures ${key}
+      deps:
+        - pipeline/stages/figures.py
+        - pipeline/stages/inputs.py
+        - pipeline/evaluation/clusters.py
+        - pipeline/evaluation/results.py
+        - pipeline/evaluation/statistics.py
+        - pipeline/records.py
+        - pipeline/reporting/accuracy_figures.py
+        - pipeline/reporting/canvas.py
+        - pipeline/reporting/embedding_figures.py
+        - pipeline/reporting/tables.py
+        - data/results/${key}
+      params:
+        - methods
+        - tsne
+      plots:
+        - reports/${key}/figures:
+            cache: false  # reports are kept in Git
+
+  report:
+    foreach: ${studies}
+    do:
+      cmd: python -m pipeline report ${key}
+      deps:
+        - pipeline/stages/report.py
+        - pipeline/stages/inputs.py
+        - pipeline/evaluation/results.py
+        - pipeline/evaluation/statistics.py
+        - pipeline/records.py
+        - pipeline/reporting/markdown.py
+        - pipeline/reporting/pages.py
+        - pipeline/reporting/published.csv
+        - pipeline/reporting/tables.py
+        - pipeline/reporting/templates/study.md
+        - data/splits/${key}.json
+        - data/results/${key}
+        - reports/${key}/figures
+      params:
+        - methods
+      outs:
+        - reports/${key}/README.md:
+            cache: false
+        - reports/${key}/results.csv:
+            cache: false
+        - reports/${key}/differences.csv:
+            cache: false
+        - reports/${key}/models.csv:
+            cache: false
+      metrics:
+        - reports/metrics/${key}.json:
+            cache: false
+      plots:
+        - reports/${key}/curves:
+            cache: false
+            x: episode
+            y: validation_accuracy
+
+  overview:
+    cmd: python -m pipeline overview
+    deps:
+      - pipeline/stages/overview.py
+      - pipeline/reporting/markdown.py
+      - pipeline/reporting/pages.py
+      - pipeline/reporting/tables.py
+      - pipeline/reporting/templates/overview.md
+      - reports/metrics  # stands for every study's results.csv, which DVC can't list
+    params:
+      - studies
+    outs:
+      - reports/README.md:
+          cache: false
+      - reports/results.csv:
+          cache: false

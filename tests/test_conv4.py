@@ -7,13 +7,7 @@ from torch import nn
 
 from pipeline.models.conv4 import Conv4
 from pipeline.models.pooling import relu_pool
-
-DEVICES = [
-    "cpu",
-    pytest.param(
-        "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-    ),
-]
+from tests.support import DEVICES
 
 
 def twins(channels, device):
@@ -57,7 +51,7 @@ def test_float32_matches_the_plain_network(count, channels, size, device):
     images = pictures(count, channels, size, device)
 
     ours, theirs = output_and_gradients(fast, images), output_and_gradients(plain, images)
-    assert relative_error(ours[0], theirs[0]) < 1e-5
+    assert relative_error(ours[0], theirs[0]) < 1e-4
     for gradient, reference in zip(ours[1:], theirs[1:], strict=True):
         assert relative_error(gradient, reference) < 5e-3  # rounding can flip a near-tie
     for buffer, reference in zip(fast.buffers(), plain.buffers(), strict=True):

@@ -8,7 +8,7 @@ import yaml
 
 from pipeline.data.download import Download
 from pipeline.data.sources.source import Copy, ImageFile, Source, is_image
-from pipeline.errors import UserError
+from pipeline.errors import UserError, listing
 
 _ALPHABETS: dict[str, int] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
 _DRAWINGS = 20
@@ -35,7 +35,17 @@ def _read(folder: Path | None) -> Copy:
         for place in places
         for path, content in (_unzip(place) if place.is_file() else _walk(place))
     )
+    if gaps := _gaps(drawings):
+        raise UserError(f"{folder} lacks {listing(gaps)}. Restore them, or unset FEWSHOT_DATA.")
     return Copy("the original drawings", drawings)
+
+
+def _gaps(drawings: list[ImageFile]) -> list[str]:
+    """The files missing from the characters that are there. Each is named CHARACTER_DRAWER.png."""
+    names = {f"{drawing.class_name}/{drawing.name}" for drawing in drawings}
+    characters = {name.rpartition("_")[0] for name in names}
+    expected = {f"{c}_{drawer:02}.png" for c in characters for drawer in range(1, _DRAWINGS + 1)}
+    return sorted(expected - names) if names <= expected else []
 
 
 def _walk(folder: Path) -> Iterable[tuple[PurePath, bytes]]:

@@ -1,0 +1,38 @@
+"""Means and their 95% intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+
+class Estimate(NamedTuple):
+    mean: float
+    ci95: float  # over episodes: the noise of sampling them, for these trained models
+    seed_std: float  # this and the next are NaN for a single seed
+    seed_ci95: float  # over training seeds: what another training might give
+
+    @property
+    def verdict(self) -> str:
+        """Of a paired difference. It must stand clear of both kinds of noise."""
+        if np.isnan(self.seed_ci95):
+            return "needs more seeds"
+        if abs(self.mean) <= max(self.ci95, self.seed_ci95):
+            return "no clear difference"
+        return "better" if self.mean > 0 else "worse"
+
+
+def estimate(values: NDArray[np.float64]) -> Estimate:
+    """Summarise accuracies, or differences paired by seed and episode: (seeds, episodes)."""
+    by_episode, by_seed = values.mean(0), values.mean(1)
+    return Estimate(float(values.mean()), _ci95(by_episode), _std(by_seed), _ci95(by_seed))
+
+
+def _std(values: NDArray[np.float64]) -> float:
+    return float(values.std(ddof=1)) if len(values) > 1 else np.nan
+
+
+def _ci95(values: NDArray[np.float64]) -> float:
+    """Half the width of Student's interval."""
+    return float(stdtrit(len(values) - 1, 0.975) * _std(values) / np.sqrt(len(values)))

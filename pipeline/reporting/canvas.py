@@ -1,0 +1,42 @@
+"""The look that all figures share, and saving them as the same bytes every time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from textwrap import fill
+
+import matplotlib
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pipeline.files import atomic
+
+_STYLE = {
+    **sns.axes_style("whitegrid"),
+    **sns.plotting_context("paper", font_scale=1.1),
+    "font.family": "DejaVu Sans",  # matplotlib ships it, so every machine draws the same
+    "grid.color": "0.92",
+    "text.parse_math": False,  # a class may be called $x$
+}
+
+
+@contextmanager
+def panels(
+    path: Path, count: int, size: tuple[float, float], caption: str, columns: int = 4
+) -> Iterator[tuple[Figure, list[Axes]]]:
+    """A figure of `count` panels, each `size` inches, saved when the block ends."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    with matplotlib.rc_context(_STYLE):
+        width = max(size[0] * columns, 6)
+        figure = Figure((width, size[1] * rows + 0.4), layout="constrained")
+        yield figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+        figure.supxlabel(fill(caption, int(16 * width)), fontsize=7.5, color="0.35")
+        with atomic(path) as scratch:
+            figure.savefig(scratch, format="png", dpi=120, metadata={"Software": None})
+
+
+def colours(names: list[str]) -> dict[str, tuple[float, float, float]]:
+    palette = sns.color_palette("colorblind" if len(names) <= 10 else "tab20", len(names))
+    return dict(zip(names, palette, strict=True))

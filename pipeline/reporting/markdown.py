@@ -1,0 +1,41 @@
+"""Markdown that renders on GitHub."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+
+def escape(text: str) -> str:
+    """Keep a user's text as text: no markup, maths, HTML, emoji or break in a table."""
+    one_line = " ".join(text.splitlines())
+    # An underscore inside a word is no markup.
+    return re.sub(r"[\\`*\[\]<>|$&~#:@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line)
+
+
+def table(frame: pd.DataFrame, right: Sequence[str] = ()) -> str:
+    """The cells are Markdown already. Columns named in `right` hold numbers."""
+    rule = ["---:" if column in right else "---" for column in frame.columns]
+    rows = [frame.columns, rule, *frame.fillna("").itertuples(index=False)]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+
+
+def wide(frame: pd.DataFrame, rows: list[str], cells: list[str]) -> str:
+    """A table of `cells`, one for each row of `frame`, with a column for each setting."""
+    spread = frame.assign(cell=cells).pivot_table(
+        "cell", index=rows, columns="setting", aggfunc="first", sort=False
+    )
+    return table(spread.reset_index(), right=list(spread.columns))
+
+
+def render(template: str, **values: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pipeline.reporting"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["text"] = escape
+    return environment.get_template(template).render(values)

@@ -1,0 +1,121 @@
+"""The pages that a reviewer reads."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pipeline.config import Training
+from pipeline.data.splits import Split
+from pipeline.reporting import markdown, tables
+from pipeline.reporting.tables import Results, with_setting
+
+_MOST_DUPLICATES = 20
+
+
+def study_page(study: str, results: Results, split: Split) -> str:
+    first = next(iter(results.values()))
+    recipe, accuracy = first[0].training.recipe, tables.accuracy_table(results)
+    return markdown.render(
+        "study.md",
+        study=study,
+        recipe=recipe,
+        runtimes=sorted({run.training.recipe.runtime for runs in results.values() for run in runs}),
+        seeds=[run.training.recipe.seed for run in first],
+        test=first[0].test,
+        split=split,
+        accuracy=_accuracy(accuracy),
+        published=_published(split.dataset, recipe.train, accuracy),
+        differences=_differences(tables.difference_table(results)),
+        models=_models(results),
+        confusion_shape=first[0].confusion.shape,
+        confusions=_confusions(results),
+        parts=_parts(split),
+        duplicates=_duplicates(split)[:_MOST_DUPLICATES],
+    )
+
+
+def overview_page(accuracy: Mapping[str, pd.DataFrame], not_run: list[str]) -> str:
+    studies = [
+        {"name": name, "first": table.iloc[0], "accuracy": _accuracy(table)}
+        for name, table in accuracy.items()
+    ]
+    return markdown.render("overview.md", studies=studies, not_run=not_run)
+
+
+def _accuracy(table: pd.DataFrame) -> str:
+    cells = [
+        f"{row.accuracy:.2f} ± {row.ci95:.2f}" + (f" ({row.seed_std:.2f})" * (row.seeds > 1))
+        for row in table.itertuples()
+    ]
+    return markdown.wide(with_setting(table), ["method", "classifier"], cells)
+
+
+def _published(dataset: str, training: Training, accuracy: pd.DataFrame) -> str:
+    rows = pd.read_csv(Path(__file__).with_name("published.csv"), dtype=str, na_filter=False)
+    rows = rows[(rows.dataset == dataset) & rows.trained_on.isin(["", str(training)])]
+    ours = with_setting(accuracy)
+    settings = [name for name in ours.setting.unique() if name in rows and rows[name].any()]
+    if not settings:
+        return ""
+    spread = ours.pivot_table("accuracy", "method", "setting", sort=False).map("{:.2f}".format)
+    both = pd.concat([spread.assign(name=spread.index, source="**this study**"), rows])
+    return markdown.table(both[["name", *settings, "source"]], right=settings)
+
+
+def _differences(table: pd.DataFrame) -> str:
+    if table.empty:
+        return ""
+    cells = [difference_cell(row) for row in table.itertuples()]
+    return markdown.wide(with_setting(table), ["method", "baseline"], cells)
+
+
+def difference_cell(row: Any) -> str:
+    cell = f"{row.difference:+.2f} ± {row.ci95:.2f}" + f" [{row.seed_ci95:.2f}]" * (row.seeds > 1)
+    return f"**{cell}**" if row.verdict in ("better", "worse") else cell
+
+
+def _models(results: Results) -> str:
+    rows = [
+        {
+            "method": method,
+            "settings": ", ".join(
+                f"{key} {value:g}"
+                for key, value in results[method][0].training.recipe.settings.items()
+            ),
+            "checkpoints kept": ", ".join(map(str, models.chosen_episode)),
+            "validation": f"{models.validation_accuracy.mean():.2f}",
+            "silhouette": f"{models.silhouette.mean():.3f}",
+            "distance ratio": f"{models.distance_ratio.mean():.3f}",
+        }
+        for method, models in tables.model_table(results).groupby("method", sort=False)
+    ]
+    return markdown.table(pd.DataFrame(rows), ["validation", "silhouette", "distance ratio"])
+
+
+def _confusions(results: Results) -> str:
+    rows = [
+        (method, markdown.escape(row.name), f"{row.errors:.1f}%", markdown.escape(row.taken_for))
+        for method, runs in results.items()
+        for row in tables.confusion_table(runs).itertuples()
+    ]
+    columns = ["method", "class", "errors", "most often taken for"]
+    return markdown.table(pd.DataFrame(rows, columns=columns), ["errors"])
+
+
+def _parts(split: Split) -> str:
+    rows = []
+    for part, classes in split.classes.items():
+        sizes = [split.index.class_sizes[name] for name in classes]
+        span = " to ".join(map(str, sorted({min(sizes), max(sizes)})))
+        rows.append((part, f"{len(sizes):,}", f"{sum(sizes):,}", span))
+    columns = ["part", "classes", "images", "images a class"]
+    return markdown.table(pd.DataFrame(rows, columns=columns), columns[1:])
+
+
+def _duplicates(split: Split) -> list[str]:
+    """Those that cross the split come first."""
+    part_of = {name: part for part, classes in split.classes.items() for name in classes}
+    groups = sorted(split.index.duplicates, key=lambda g: -len({part_of[c] for c, _ in g}))
+    return [" = ".join(f"{c}/{file} ({part_of[c]})" for c, file in group) for group in groups]

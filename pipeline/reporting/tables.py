@@ -1,0 +1,113 @@
+"""A study's results as tables, in a stable order."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pipeline.config import Shape
+from pipeline.evaluation.results import Result
+from pipeline.evaluation.statistics import estimate
+from pipeline.records import Recipe, best_point
+
+Results = Mapping[str, Sequence[Result]]  # for each method, one result a seed
+_MOST_CONFUSED = 5
+
+
+def accuracy_table(results: Results) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "method": method,
+            "classifier": score.classifier,
+            **summarise(score.shape, _accuracies(runs, score.shape)),
+            **provenance(runs[0].training.recipe),
+        }
+        for method, runs in results.items()
+        for score in runs[0].scores
+    )
+
+
+def difference_table(results: Results) -> pd.DataFrame:
+    """Each method against its baselines, on the same seeds and the same episodes."""
+    rows = []
+    for method, runs in results.items():
+        for baseline in (name for name in runs[0].baselines if name in results):
+            for shape in runs[0].test.shapes:
+                gains = _accuracies(runs, shape) - _accuracies(results[baseline], shape)
+                rows.append(
+                    {"method": method, "baseline": baseline}
+                    | summarise(shape, gains, "difference")
+                    | {"verdict": estimate(gains).verdict}
+                    | provenance(runs[0].training.recipe)
+                )
+    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["method", "baseline"])
+
+
+def model_table(results: Results) -> pd.DataFrame:
+    """One row for each trained model."""
+    return pd.DataFrame(
+        {
+            "method": method,
+            "seed": run.training.recipe.seed,
+            "chosen_episode": best_point(run.training.curve).episode,
+            "validation_accuracy": best_point(run.training.curve).accuracy,
+            **run.clusters.model_dump(),
+            **provenance(run.training.recipe),
+        }
+        for method, runs in results.items()
+        for run in runs
+    )
+
+
+def curve_table(results: Results) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"method": method, "seed": run.training.recipe.seed, **point.model_dump()}
+        for method, runs in results.items()
+        for run in runs
+        for point in run.training.curve
+    ).rename(columns={"accuracy": "validation_accuracy"})
+
+
+def confusion_table(runs: Sequence[Result]) -> pd.DataFrame:
+    """The classes with the highest error rates, over all seeds, and what each is taken for."""
+    names = runs[0].confusion.class_names
+    queries = np.sum([run.confusion.queries for run in runs], axis=0)
+    taken_for: dict[int, Counter[int]] = {}
+    for run in runs:
+        for true, given, count in run.confusion.mistakes:
+            taken_for.setdefault(true, Counter())[given] += count
+    rows = [
+        (names[true], 100 * given.total() / queries[true], names[given.most_common(1)[0][0]])
+        for true, given in taken_for.items()
+    ]
+    rows.sort(key=lambda row: (-row[1], row[0]))
+    return pd.DataFrame(rows[:_MOST_CONFUSED], columns=["name", "errors", "taken_for"])
+
+
+def summarise(shape: Shape, values: NDArray[np.float64], name: str = "accuracy") -> dict[str, Any]:
+    seeds, episodes = values.shape
+    summary = estimate(values)._asdict()
+    counts = {"way": shape.way, "shot": shape.shot, "seeds": seeds, "episodes": episodes}
+    return counts | {name: summary.pop("mean")} | summary
+
+
+def provenance(recipe: Recipe) -> dict[str, str]:
+    schedule = f"{recipe.train.episodes} episodes of {recipe.train}; {recipe.runtime}"
+    return {"schedule": schedule, "data": recipe.data}
+
+
+def with_setting(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with a column that names each row's way and shot."""
+    settings = [f"{row.way}-way {row.shot}-shot" for row in table.itertuples()]
+    return table.assign(setting=settings)
+
+
+def to_csv(table: pd.DataFrame, decimals: int = 2) -> str:
+    return table.to_csv(index=False, float_format=f"%.{decimals}f", lineterminator="\n")
+
+
+def _accuracies(runs: Sequence[Result], shape: Shape) -> NDArray[np.float64]:
+    return np.stack([s.accuracies for run in runs for s in run.scores if s.shape == shape])

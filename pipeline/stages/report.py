@@ -1,0 +1,35 @@
+"""Write a study's tables and page, and bring MLflow up to date."""
+
+import json
+
+from pipeline import paths, tracking
+from pipeline.config import load_params
+from pipeline.data.splits import Split
+from pipeline.files import write_text
+from pipeline.reporting import tables
+from pipeline.reporting.pages import study_page
+from pipeline.stages.inputs import read_results
+from pipeline.stages.track import track_study
+
+
+def report(study: str) -> None:
+    params = load_params(paths.PARAMS)
+    results, folder = read_results(params, study), paths.REPORTS / study
+    accuracy = tables.accuracy_table(results)
+
+    write_text(folder / "results.csv", tables.to_csv(accuracy))
+    write_text(folder / "differences.csv", tables.to_csv(tables.difference_table(results)))
+    write_text(folder / "models.csv", tables.to_csv(tables.model_table(results), decimals=3))
+    for method, curves in tables.curve_table(results).groupby("method"):
+        mean = curves.groupby("episode", as_index=False)[["loss", "validation_accuracy"]].mean()
+        write_text(folder / "curves" / f"{method}.csv", tables.to_csv(mean, decimals=4))
+
+    metrics = {"data": accuracy.data[0], "schedule": accuracy.schedule[0]}
+    for row in accuracy.itertuples():
+        metrics.setdefault(row.method, {})[f"{row.way}way_{row.shot}shot"] = round(row.accuracy, 2)
+    write_text(paths.metrics(study), json.dumps(metrics, indent=2, ensure_ascii=False))
+
+    write_text(folder / "README.md", study_page(study, results, Split.read(paths.split(study))))
+    print(f"Wrote {folder / 'README.md'}")
+    with tracking.best_effort():
+        track_study(params, study)

@@ -1,0 +1,49 @@
+import os
+from threading import Thread
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from pipeline.config import Dataset, RandomSplit
+from pipeline.data.parts import Part
+from pipeline.data.prepared import map_images, write_prepared
+from pipeline.data.raw import write_raw
+from pipeline.data.sources.glyphs import GLYPHS
+from pipeline.data.splits import Split, split_classes
+from pipeline.preprocessing import Preprocessing
+from tests.file_server import FileServer
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+for name in ("MLFLOW_TRACKING_URI", "FEWSHOT_DATA", "DVC_ROOT", "DVC_EXP_NAME"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def glyphs(tmp_path_factory):
+    """A function that gives a part of the prepared glyphs."""
+    folder = tmp_path_factory.mktemp("glyphs")
+    write_raw(GLYPHS, None, folder / "raw.zip")
+    preprocessing = Preprocessing(size=28, channels=1, invert=True)
+    index = write_prepared(folder / "raw.zip", preprocessing, folder)
+    sizes = RandomSplit(seed=0, train=75, validation=23)
+    classes = split_classes("", GLYPHS, Dataset(image_size=28, split=sizes, quarter_turns=False))
+
+    def part(name, device="cpu", quarter_turns=False):
+        split = Split(
+            dataset="", title="", index=index, quarter_turns=quarter_turns, classes=classes
+        )
+        return Part(map_images(folder), split, name, torch.device(device))
+
+    return part
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A file server, with downloads going to an empty cache and retried without a wait."""
+    with FileServer(cache=tmp_path / "cache") as server:
+        monkeypatch.setattr("pooch.os_cache", lambda _: server.cache)
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()

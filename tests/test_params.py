@@ -1,0 +1,70 @@
+"""params.yaml as people type it, and mistype it."""
+
+import shutil
+
+import pytest
+
+from pipeline.errors import UserError
+from pipeline.stages.preflight import checked_params
+from tests.support import ROOT, edit_params
+
+STUDY = "studies.omniglot_5way"
+
+
+@pytest.fixture
+def params_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    return tmp_path / "params.yaml"
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace("0.001", "1e-3").replace("10000", "1e4").encode(),
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.replace("way: [5]", "way: 5").encode(),
+    ],
+)
+def test_other_spellings_read_the_same(params_file, resave):
+    clean = checked_params()
+    params_file.write_bytes(resave(params_file.read_text()))
+    assert checked_params() == clean
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({f"{STUDY}.methods.pn_m.margn": 0.5}, [f"{STUDY}.methods.pn_m", "'margn'", "'margin'?"]),
+        ({f"{STUDY}.methods.pn_m.margin": 5}, [f"{STUDY}.methods.pn_m.margin", "(0, 2]"]),
+        ({f"{STUDY}.methods.pn.margin": 1}, [f"{STUDY}.methods.pn", "unknown key"]),
+        ({f"{STUDY}.methods": {"pn": {}}}, [f"{STUDY}.methods", "pn_m"]),
+        ({f"{STUDY}.train.way": 0}, [f"{STUDY}.train.way", "2"]),
+        ({f"{STUDY}.train.shot": "five"}, [f"{STUDY}.train.shot", "integer", "five"]),
+        ({f"{STUDY}.train.learning_rate": float("nan")}, [f"{STUDY}.train.learning_rate"]),
+        ({f"{STUDY}.seeds": [0, 0]}, [f"{STUDY}.seeds", "twice"]),
+        ({f"{STUDY}.dataset": "omniglott"}, [f"{STUDY}.dataset", "'omniglot'?"]),
+        ({"methods": ["pn", "protonet"]}, ["methods", "'protonet'", "pn_unit"]),
+        ({f"{STUDY}.test.shot": [1, 18]}, [f"{STUDY}.test", "23 images", "character", "has 20"]),
+        ({"studies.mini_imagenet.test.way": [30]}, ["mini_imagenet.test.way", "has 20 test"]),
+        ({"datasets.omniglot.split.train": 1500}, ["datasets.omniglot.split", "1700", "1623"]),
+        ({"datasets.omniglot.split.seed": -1}, ["datasets.omniglot.split.seed"]),
+        ({"datasets.omniglot.split": "published"}, ["no published split"]),
+        (
+            {"datasets.omniglot.image_size": 1024, f"{STUDY}.train.way": 4000},
+            [f"{STUDY}.train", "24,000 images", "Lower way, shot or query"],
+        ),
+    ],
+)
+def test_a_bad_value_is_named_by_its_path(params_file, changes, words):
+    edit_params(params_file.parent, changes)
+    with pytest.raises(UserError) as error:
+        checked_params()
+    assert [word for word in words if word not in str(error.value)] == []
+
+
+def test_broken_yaml_gives_the_line(params_file):
+    params_file.write_text("methods:\n\t- pn\n")
+    with pytest.raises(UserError, match="line 2"):
+        checked_params()

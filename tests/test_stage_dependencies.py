@@ -1,0 +1,71 @@
+"""dvc.yaml lists the code that each stage runs, so that no edit leaves a stale result."""
+
+import ast
+
+import pytest
+import yaml
+
+from pipeline.stages.train import CODE
+from tests.support import ROOT
+
+PACKAGE = ROOT / "pipeline"
+STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+# These check, report or move bytes, and can't change a result.
+NEUTRAL = {
+    *(
+        "config.py",
+        "errors.py",
+        "files.py",
+        "paths.py",
+        "training/allocator.py",
+        "preprocessing.py",
+    ),
+    *("progress.py", "tracking.py", "stages/preflight.py", "stages/track.py", "data/download.py"),
+}
+# Used for its types and readers alone. What it computes comes through an earlier stage's output.
+UPSTREAM = {
+    "split": {"data/prepared.py"},
+    "train": {"data/prepared.py", "data/splits.py"},
+    "evaluate": {"data/prepared.py", "data/splits.py"},
+    "figures": {"data/episodes.py"},
+    "report": {"data/splits.py"},
+    "overview": {
+        "data/splits.py",
+        "evaluation/results.py",
+        "evaluation/statistics.py",
+        "records.py",
+    },
+}
+
+
+def imported(file, skipped):
+    found, pending = set(), [file]
+    while pending:
+        if (file := pending.pop()) in found | skipped:
+            continue
+        found.add(file)
+        for node in ast.walk(ast.parse((PACKAGE / file).read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("pipeline"):
+                module = ROOT.joinpath(*node.module.split("."))
+                files = [module.with_suffix(".py"), *(module / f"{n.name}.py" for n in node.names)]
+                path_list = [path for path in files if path.exists()] or [module / "__init__.py"]
+                pending += [path.relative_to(PACKAGE).as_posix() for path in path_list]
+    return found
+
+
+def listed(stage):
+    dependencies = STAGES[stage].get("do", STAGES[stage])["deps"]
+    paths = [ROOT / name for name in dependencies if name.startswith("pipeline/")]
+    files = [file for path in paths for file in (path.rglob("*.py") if path.is_dir() else [path])]
+    return {file.relative_to(PACKAGE).as_posix() for file in files}
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_depends_on_the_code_that_it_imports(stage):
+    used = imported(f"stages/{stage}.py", NEUTRAL | UPSTREAM.get(stage, set()))
+    assert used - listed(stage) == set()
+
+
+def test_checkpoints_go_stale_with_the_code_that_the_train_stage_lists():
+    watched = {f.relative_to(PACKAGE).as_posix() for pattern in CODE for f in PACKAGE.glob(pattern)}
+    assert watched == listed("train")
