@@ -6,7 +6,7 @@ methods: [pn, pn_unit, pn_m, mn, mn_m]
 datasets:
   glyphs:  # synthetic and offline, for the demo and the tests
     image_size: 28  # pixels a side
-    split: {seed: 0, train: 75, validation: 23}  # classes; the rest are for testing
+    split: {seed: 0, train: 68, validation: 21}  # classes; the rest are for testing
     quarter_turns: false
   omniglot:
     image_size: 28

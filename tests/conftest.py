@@ -26,7 +26,7 @@ def glyphs(tmp_path_factory):
     write_raw(GLYPHS, None, folder / "raw.zip")
     preprocessing = Preprocessing(size=28, channels=1, invert=True)
     index = write_prepared(folder / "raw.zip", preprocessing, folder)
-    sizes = RandomSplit(seed=0, train=75, validation=23)
+    sizes = RandomSplit(seed=0, train=68, validation=21)
     classes = split_classes("", GLYPHS, Dataset(image_size=28, split=sizes, quarter_turns=False))
 
     def part(name, device="cpu", quarter_turns=False):

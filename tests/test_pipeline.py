@@ -68,7 +68,7 @@ def test_status_is_clean_in_a_windows_style_checkout(project):
     shutil.rmtree(project.folder / "reports")
     (project.folder / "pipeline/models/conv4.py").unlink()
     project.run("git", "-c", "core.autocrlf=true", "checkout", ".")
-    assert (project.folder / "pipeline/models/__pycache__").is_dir()
+    project.run("python", "-m", "compileall", "-q", "pipeline")
     assert json.loads(project.run("dvc", "status", "--json")) == {}
     assert project.run("git", "status", "--short") == ""
 

@@ -12,10 +12,10 @@ from pipeline.data.sources.source import Copy, ImageFile, Source
 
 # One character of each look (C but not c, A but not Alpha), so no split can part look-alikes.
 CHARACTERS = (
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabdefghijmnqrty23456789"
-    "ΓΔΘΛΞΠΣΦΨΩαδζλμξσω"
-    "БЖИЦЧШЪЫЭЮЯЉЊЋ"
-    "&@#%?$§¶£¥€±÷æÆß©=+<>{}*~√∞≈≠∫←↑→↓↔†‡¤«»¿½"
+    "ABCDEGHIJKLMNOPQRSTUVWXYZabdefghmnqrty23456789"
+    "ΔΞΣΦΨΩαδζλμξσω"
+    "БЖЦЧШЪЫЭЮЯЉЊЋ"
+    "&@#%?$§¶£¥€±÷æÆß©=+<>{}*~√∞≈≠∫←↑→↓†‡¤«»¿½"
 )
 FONTS = (
     *(f"DejaVuSans{style}" for style in ("", "-Bold", "-Oblique", "-BoldOblique")),
