@@ -57,6 +57,7 @@ stages:
       - pipeline/evaluation/scoring.py
       - pipeline/evaluation/validation.py
       - pipeline/methods/losses.py
+      - pipeline/methods/method.py
       - pipeline/models
       - pipeline/records.py
       - pipeline/training
@@ -84,6 +85,7 @@ stages:
       - pipeline/evaluation/testing.py
       - pipeline/methods/classifiers.py
       - pipeline/methods/losses.py
+      - pipeline/methods/method.py
       - pipeline/models
       - pipeline/records.py
       - pipeline/training/runtime.py
@@ -156,6 +158,80 @@ stages:
             x: episode
             y: validation_accuracy
 
+  # The other baselines: a row each, with its own schedule. No study's report depends on them.
+  train_baseline:
+    foreach: ${baselines}
+    do:
+      cmd: python -m pipeline train baselines ${key}
+      deps:
+        - pipeline/stages/train.py
+        - pipeline/data/episodes.py
+        - pipeline/data/parts.py
+        - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/validation.py
+        - pipeline/methods/${item.method}.py
+        - pipeline/methods/method.py
+        - pipeline/models
+        - pipeline/records.py
+        - pipeline/training
+        - data/splits/${item.study}.json
+      params:
+        - baselines.${key}.settings
+        - baselines.${key}.seeds
+        - baselines.${key}.train
+        - baselines.${key}.validation
+      outs:
+        - data/models/baselines/${key}
+
+  evaluate_baseline:
+    foreach: ${baselines}
+    do:
+      cmd: python -m pipeline evaluate baselines ${key}
+      deps:
+        - pipeline/stages/evaluate.py
+        - pipeline/data/episodes.py
+        - pipeline/data/parts.py
+        - pipeline/evaluation/clusters.py
+        - pipeline/evaluation/results.py
+        - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/testing.py
+        - pipeline/methods/${item.method}.py
+        - pipeline/methods/method.py
+        - pipeline/models
+        - pipeline/records.py
+        - pipeline/training/runtime.py
+        - data/splits/${item.study}.json
+        - data/models/baselines/${key}
+      params:
+        - baselines.${key}.seeds
+        - baselines.${key}.test
+        - studies.${item.study}.test.query
+        - studies.${item.study}.test.seed
+      outs:
+        - data/results/baselines/${key}
+
+  report_baseline:
+    foreach: ${baselines}
+    do:
+      cmd: python -m pipeline report_baseline ${key}
+      deps:
+        - pipeline/stages/report_baseline.py
+        - pipeline/stages/inputs.py
+        - pipeline/evaluation/results.py
+        - pipeline/evaluation/statistics.py
+        - pipeline/records.py
+        - pipeline/reporting/tables.py
+        - data/results/baselines/${key}
+        - data/results/${item.study}/${item.against}
+      params:
+        - baselines.${key}.shortened
+      outs:
+        - reports/baselines/${key}.csv:
+            cache: false
+      metrics:
+        - reports/metrics/baselines/${key}.json:
+            cache: false
+
   overview:
     cmd: python -m pipeline overview
     deps:
@@ -164,9 +240,10 @@ stages:
       - pipeline/reporting/pages.py
       - pipeline/reporting/tables.py
       - pipeline/reporting/templates/overview.md
-      - reports/metrics  # stands for every study's results.csv, which DVC can't list
+      - reports/metrics  # puts every report stage before this one, which DVC has no list for
     params:
       - studies
+      - baselines
     outs:
       - reports/README.md:
           cache: false

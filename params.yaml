@@ -119,6 +119,167 @@ studies:
       mn: {scale: 32}
       mn_m: {margin: 0.8, alpha: 0.5, scale: 32}
 
+# The thesis's other baselines, each cut to about an hour on 2 cores. A row takes its study's data,
+# and the first of its test episodes. The report pairs it with the main method named by `against`,
+# and counts no win over a row that is `shortened`.
+baselines:
+  siamese_omniglot:
+    study: omniglot_5way
+    method: siamese
+    settings: {}
+    seeds: [0]
+    # The published 28×28 row states no schedule, so this one can't be called full.
+    train:
+      way: 32
+      shot: 2
+      query: 2
+      episodes: 60000
+      learning_rate: 0.001
+      halve_every: 15000
+      precision: auto
+    validation: {way: 20, shot: 1, query: 5, episodes: 500, every: 2000, seed: 1}
+    test: {way: [5, 20], shot: [1, 5], episodes: 10000}
+    against: pn_m
+    shortened: true
+
+  statistician_omniglot:
+    study: omniglot_5way
+    method: statistician
+    settings: {}
+    seeds: [0]
+    # 32 sets of 5 images, as published. Its authors train for 300 epochs.
+    train:
+      way: 32
+      shot: 1
+      query: 4
+      episodes: 10000
+      learning_rate: 0.001
+      halve_every: 4000
+      precision: auto
+    validation: {way: 5, shot: 1, query: 5, episodes: 500, every: 500, seed: 1}
+    test: {way: [5, 20], shot: [1, 5], episodes: 2000}
+    against: pn_m
+    shortened: true
+
+  maml_omniglot:
+    study: omniglot_5way
+    method: maml
+    settings:
+      filters: 64
+      strided: true  # stride 2 and a spatial mean, or else max-pooling
+      tasks: 32  # episodes an update
+      inner_rate: 2.0  # on the mean loss: the authors' rate times the way
+      inner_steps: 1
+      test_steps: 3
+      first_order: false
+      query_statistics: false  # true is the authors' batch norm, and is transductive
+    seeds: [0]
+    # Published: 60,000 updates, or 1,920,000 episodes.
+    train:
+      way: 5
+      shot: 1
+      query: 1
+      episodes: 640000
+      learning_rate: 0.001
+      halve_every: null
+      precision: auto
+    validation: {way: 5, shot: 1, query: 5, episodes: 500, every: 32000, seed: 1}
+    test: {way: [5], shot: [1, 5], episodes: 2000}
+    against: pn_m
+    shortened: true
+
+  maml_omniglot_20way:
+    study: omniglot_20way
+    method: maml
+    settings:
+      filters: 64
+      strided: true
+      tasks: 16
+      inner_rate: 2.0
+      inner_steps: 5
+      test_steps: 5
+      first_order: false
+      query_statistics: false
+    seeds: [0]
+    # Published: 60,000 updates, or 960,000 episodes.
+    train:
+      way: 20
+      shot: 1
+      query: 1
+      episodes: 64000
+      learning_rate: 0.001
+      halve_every: null
+      precision: auto
+    validation: {way: 20, shot: 1, query: 5, episodes: 200, every: 3200, seed: 1}
+    test: {way: [20], shot: [1, 5], episodes: 600}
+    against: pn_m
+    shortened: true
+
+  maml_mini_imagenet:
+    study: mini_imagenet
+    method: maml
+    settings:
+      filters: 32
+      strided: false
+      tasks: 4
+      inner_rate: 0.05
+      inner_steps: 5
+      test_steps: 10
+      first_order: false
+      query_statistics: false
+    seeds: [0]
+    # Published: 60,000 updates, or 240,000 episodes.
+    train:
+      way: 5
+      shot: 1
+      query: 15
+      episodes: 12000
+      learning_rate: 0.001
+      halve_every: null
+      precision: auto
+    validation: {way: 5, shot: 1, query: 15, episodes: 200, every: 1000, seed: 1}
+    test: {way: [5], shot: [1, 5], episodes: 600}
+    against: pn_m
+    shortened: true
+
+  meta_lstm_mini_imagenet:
+    study: mini_imagenet
+    method: meta_lstm
+    settings: {updates: 12}  # the authors take 12 at 1 shot and 8 at 5
+    seeds: [0]
+    # A port of its authors' code trains for 50,000 episodes.
+    train:
+      way: 5
+      shot: 1
+      query: 15
+      episodes: 15000
+      learning_rate: 0.001
+      halve_every: null
+      precision: auto
+    validation: {way: 5, shot: 1, query: 15, episodes: 200, every: 1000, seed: 1}
+    test: {way: [5], shot: [1], episodes: 600}
+    against: pn_m
+    shortened: true
+
+  mn_fce_mini_imagenet:
+    study: mini_imagenet
+    method: mn_fce
+    settings: {scale: 10, steps: 3, tasks: 8}
+    seeds: [0]
+    # The published row states no schedule, so this one can't be called full.
+    train:
+      way: 5
+      shot: 1
+      query: 5
+      episodes: 20000
+      learning_rate: 0.001
+      halve_every: null
+      precision: auto
+    validation: {way: 5, shot: 1, query: 15, episodes: 200, every: 2000, seed: 1}
+    test: {way: [5], shot: [1, 5], episodes: 600}
+    against: pn_m
+    shortened: true
+
 tsne:
   classes: 10  # test classes drawn
   samples: 20  # images of each

@@ -18,7 +18,9 @@ stage = partial(app.command, rich_help_panel="Stages")
 
 Dataset = Annotated[str, typer.Argument(help="A key of `datasets` in params.yaml.")]
 Study = Annotated[str, typer.Argument(help="A key of `studies` in params.yaml.")]
-Method = Annotated[str, typer.Argument(help="A key of the study's `methods`.")]
+Group = Annotated[str, typer.Argument(help="A study, or the word `baselines`.")]
+Name = Annotated[str, typer.Argument(help="One of the study's methods, or a row of `baselines`.")]
+Row = Annotated[str, typer.Argument(help="A key of `baselines` in params.yaml.")]
 
 
 @stage()
@@ -46,19 +48,19 @@ def split(study: Study) -> None:
 
 
 @stage()
-def train(study: Study, method: Method) -> None:
-    """Train a method with each of the study's seeds, or resume doing so."""
+def train(group: Group, name: Name) -> None:
+    """Train a method with each of its seeds, or resume doing so."""
     from pipeline.stages.train import train
 
-    train(study, method)
+    train(group, name)
 
 
 @stage()
-def evaluate(study: Study, method: Method) -> None:
+def evaluate(group: Group, name: Name) -> None:
     """Score a method's models on the test episodes."""
     from pipeline.stages.evaluate import evaluate
 
-    evaluate(study, method)
+    evaluate(group, name)
 
 
 @stage()
@@ -75,6 +77,14 @@ def report(study: Study) -> None:
     from pipeline.stages.report import report
 
     report(study)
+
+
+@stage("report_baseline")
+def report_baseline(row: Row) -> None:
+    """Write a baseline's table, and log its results to MLflow."""
+    from pipeline.stages.report_baseline import report_baseline
+
+    report_baseline(row)
 
 
 @stage()

@@ -6,7 +6,7 @@ Nothing here has a default: DVC can only see the choices that the file itself ho
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
 from pydantic import (
@@ -26,7 +26,7 @@ from pipeline.errors import UserError, unknown
 
 T = TypeVar("T")
 PartName = Literal["train", "validation", "test"]
-PARTS: tuple[PartName, ...] = get_args(PartName)
+BASELINES = "baselines"
 
 
 def _distinct(values: list[T]) -> list[T]:
@@ -97,12 +97,10 @@ class Validation(Shape):
     seed: Seed
 
 
-class Test(Settings):
+class TestGrid(Settings):
     way: Distinct[Way]
     shot: Distinct[PositiveInt]
-    query: PositiveInt
     episodes: Annotated[int, Field(ge=2)]
-    seed: Seed
 
     @model_validator(mode="before")
     @classmethod
@@ -112,6 +110,11 @@ class Test(Settings):
         return values | {
             key: [values[key]] for key in ("way", "shot") if isinstance(values.get(key), int)
         }
+
+
+class Test(TestGrid):
+    query: PositiveInt
+    seed: Seed
 
     @property
     def shapes(self) -> list[Shape]:
@@ -139,21 +142,73 @@ class Study(Settings):
     methods: dict[Name, dict[str, Any]]
 
 
+class Baseline(Settings):
+    """A method with a schedule of its own, on a study's data and the first of its test episodes."""
+
+    study: Name
+    method: Name
+    settings: dict[str, Any]
+    seeds: Distinct[Seed]
+    train: Training
+    validation: Validation
+    test: TestGrid
+    against: Name
+    shortened: bool
+
+
+class Job(Settings):
+    """One method to train and test: a study's own, or a row of `baselines`."""
+
+    group: str  # the study's name, or BASELINES
+    name: str
+    study: str
+    method: str
+    settings: dict[str, Any]
+    seeds: list[int]
+    train: Training
+    validation: Validation
+    test: Test
+    # The keys in params.yaml that hold the episode blocks, and the settings.
+    at: str
+    settings_at: str
+
+
 class Params(Settings):
     methods: Distinct[Name]
     datasets: dict[Name, Dataset]
     studies: dict[Name, Study]
+    baselines: dict[Name, Baseline]
     tsne: Tsne
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
-        if "metrics" in self.studies:
-            raise ValueError("studies.metrics: reports/metrics is taken; rename the study")
         for name, study in self.studies.items():
-            if study.dataset not in self.datasets:
-                problem = unknown("data set", study.dataset, self.datasets)
-                raise ValueError(f"studies.{name}.dataset: {problem}")
+            if name in ("metrics", BASELINES):
+                raise ValueError(f"studies.{name}: reports/{name} is taken; rename the study")
+            look_up("data set", study.dataset, self.datasets, f"studies.{name}.dataset")
+        for name, row in self.baselines.items():
+            look_up("study", row.study, self.studies, f"baselines.{name}.study")
         return self
+
+    def job(self, group: str, name: str) -> Job:
+        if group == BASELINES:
+            row, at = look_up("baseline", name, self.baselines), f"baselines.{name}"
+            own = dict(row) | {
+                "test": self.studies[row.study].test.model_copy(update=dict(row.test))
+            }
+            settings_at = f"{at}.settings"
+        else:
+            study, at = self.study(group), f"studies.{group}"
+            settings = look_up("method", name, study.methods)
+            own = dict(study) | {"study": group, "method": name, "settings": settings}
+            settings_at = f"{at}.methods.{name}"
+        fields = {key: value for key, value in own.items() if key in Job.model_fields}
+        return Job(group=group, name=name, at=at, settings_at=settings_at, **fields)
+
+    @property
+    def jobs(self) -> list[Job]:
+        own = [self.job(study, method) for study in self.studies for method in self.methods]
+        return own + [self.job(BASELINES, name) for name in self.baselines]
 
     def study(self, name: str) -> Study:
         return look_up("study", name, self.studies)

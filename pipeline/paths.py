@@ -19,26 +19,29 @@ def split(study: str) -> Path:
     return _DATA / "splits" / f"{study}.json"
 
 
-def checkpoint(study: str, method: str, seed: int) -> Path:
+# `group` and `name` are a study and one of its methods, or "baselines" and one of its rows.
+
+
+def checkpoint(group: str, name: str, seed: int) -> Path:
     """No stage's output, since DVC deletes those before it runs the stage."""
-    return _DATA / "resume" / study / method / f"seed{seed}.pt"
+    return _DATA / "resume" / group / name / f"seed{seed}.pt"
 
 
-def model(study: str, method: str, seed: int) -> Path:
-    return _DATA / "models" / study / method / f"seed{seed}.safetensors"
+def model(group: str, name: str, seed: int) -> Path:
+    return _DATA / "models" / group / name / f"seed{seed}.safetensors"
 
 
-def training_record(study: str, method: str, seed: int) -> Path:
-    return model(study, method, seed).with_suffix(".json")
+def training_record(group: str, name: str, seed: int) -> Path:
+    return model(group, name, seed).with_suffix(".json")
 
 
-def result(study: str, method: str, seed: int) -> Path:
-    return _DATA / "results" / study / method / f"seed{seed}.json"
+def result(group: str, name: str, seed: int) -> Path:
+    return _DATA / "results" / group / name / f"seed{seed}.json"
 
 
-def sample(study: str, method: str) -> Path:
+def sample(group: str, name: str) -> Path:
     """The first seed's embeddings of some test images, for the figures."""
-    return _DATA / "results" / study / method / "sample.npz"
+    return _DATA / "results" / group / name / "sample.npz"
 
 
 def figures(study: str) -> Path:
@@ -47,3 +50,7 @@ def figures(study: str) -> Path:
 
 def metrics(study: str) -> Path:
     return REPORTS / "metrics" / f"{study}.json"
+
+
+def baseline_table(row: str) -> Path:
+    return REPORTS / "baselines" / f"{row}.csv"

@@ -47,7 +47,7 @@ class Run:
         from mlflow.entities import Param
 
         recipe = self._recipe
-        settings = [f"{key}={value:g}" for key, value in recipe.settings.items()]
+        settings = [f"{key}={value}" for key, value in recipe.settings.items()]
         name = " ".join([recipe.method, *settings, f"seed={recipe.seed}"])
         tags = {"recipe": recipe.key, "mlflow.source.name": "fewshot train"}
         if commit := _commit():

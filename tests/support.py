@@ -55,6 +55,19 @@ def recipe(**changes):
     return Recipe(**values | changes)
 
 
+class Watcher:
+    def __init__(self, interrupt_after=None):
+        self.episodes, self.interrupt_after = [], interrupt_after
+
+    def advanced(self, episode):
+        self.episodes.append(episode)
+        if self.interrupt_after and episode > self.interrupt_after:
+            raise KeyboardInterrupt
+
+    def validated(self, curve):
+        pass
+
+
 def edit_params(folder, changes):
     """Set values in a project's params.yaml by their dotted paths."""
     file = folder / "params.yaml"
@@ -90,6 +103,7 @@ class Project:
                 "methods": ["pn", "pn_m"],
                 "datasets": {"glyphs": params["datasets"]["glyphs"]},
                 "studies": {"glyphs": params["studies"]["glyphs"]},
+                "baselines": {},
                 "studies.glyphs.train.episodes": 40,
                 "studies.glyphs.validation.every": 20,
                 "studies.glyphs.test.episodes": 200,

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from sklearn.neighbors import NearestCentroid
 
 from pipeline.methods.classifiers import classifier_of, prototype
-from pipeline.methods.losses import METHODS, build_method
+from pipeline.methods.registry import build_method
 
 WAY, QUERY = 4, 3
 SETTINGS = {
@@ -46,7 +46,7 @@ def loss_of_one_query(name, support, query, own):
     return settings["alpha"] * pull + (1 - settings["alpha"]) * push
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", SETTINGS)
 @pytest.mark.parametrize(("seed", "shot"), [(0, 1), (1, 2), (2, 5)])
 def test_loss_follows_its_formula(name, seed, shot):
     support, query = episode(seed, shot)
@@ -54,13 +54,13 @@ def test_loss_follows_its_formula(name, seed, shot):
     assert method(name).loss(support, query).item() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", SETTINGS)
 def test_gradient_matches_finite_differences(name):
     inputs = [tensor.clone().requires_grad_() for tensor in episode(0, 2)]
     assert torch.autograd.gradcheck(method(name).loss, inputs)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", SETTINGS)
 def test_a_query_on_a_prototype_gives_a_finite_loss_and_gradient(name):
     embeddings = torch.full((2 * WAY, 4), 0.5, requires_grad=True)
     loss = method(name).loss(embeddings[:WAY, None], embeddings[WAY:])
@@ -74,7 +74,7 @@ def test_matching_and_prototypical_coincide_at_one_shot(first, second):
     torch.testing.assert_close(*(method(name).loss(*episode(0, 1)) for name in (first, second)))
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", SETTINGS)
 @pytest.mark.parametrize("seed", range(3))
 def test_classifier_agrees_with_validation_and_ignores_other_queries(name, seed):
     support, query = episode(seed, 3)

@@ -3,38 +3,49 @@ import torch
 from safetensors.torch import save_file
 
 from pipeline.errors import UserError
-from pipeline.models import store
-from pipeline.models.encoder import Architecture, Encoder
-from pipeline.models.store import load_model, save_model
+from pipeline.methods.registry import METHODS, build_method, load_model
+from pipeline.models.store import Card, save_model
 from pipeline.preprocessing import Preprocessing
-from tests.support import recipe
+from tests import test_baselines, test_methods
 
-PREPROCESSING = Preprocessing(size=32, channels=3, invert=False)
-
-
-@pytest.fixture
-def encoder():
-    return Encoder(Architecture(backbone="conv4", unit_length=True), PREPROCESSING)
+SETTINGS = test_methods.SETTINGS | test_baselines.SETTINGS
 
 
-def test_a_model_loads_from_its_file_alone(encoder, tmp_path, monkeypatch):
+def save(path, name, **changes):
+    method = build_method(name, SETTINGS[name])
+    card = Card(
+        architecture=method.architecture(way=2),
+        preprocessing=Preprocessing(size=32, channels=3, invert=False),
+        method=name,
+        settings=SETTINGS[name],
+        trained_on="noise",
+        **changes,
+    )
+    network = method.network(card.architecture, card.preprocessing)
+    network(torch.rand(4, 3, 32, 32))  # moves batch norm's statistics
+    save_model(path, network, card)
+    return network.eval(), method, card
+
+
+def scores(network, method):
+    embeddings = network(torch.rand(6, 3, 32, 32, generator=torch.Generator().manual_seed(0)))
+    return method.classify(network, embeddings[:4].view(1, 2, 2, -1), embeddings[None, 4:])
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_model_loads_from_its_file_alone(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    images = torch.rand(4, 3, 32, 32)
-    encoder(images)  # moves batch norm's statistics
-    save_model(tmp_path / "model.safetensors", encoder, recipe())
-    loaded, card = load_model("model.safetensors")
+    network, method, card = save(tmp_path / "model.safetensors", name)
+    loaded = load_model("model.safetensors")
 
-    assert torch.equal(loaded(images), encoder.eval()(images))
-    torch.testing.assert_close(loaded(images).norm(dim=1), torch.ones(4))
-    assert (card.format_version, card.method, card.preprocessing) == (1, "pn_m", PREPROCESSING)
+    assert torch.equal(scores(loaded.network, loaded.method), scores(network, method))
+    assert (loaded.card, loaded.card.format_version) == (card, 1)
 
 
-def test_other_files_are_refused(encoder, tmp_path, monkeypatch):
+def test_other_files_are_refused(tmp_path):
     (tmp_path / "junk").write_bytes(b"not a model")
     save_file({"x": torch.zeros(1)}, tmp_path / "foreign")
-    with monkeypatch.context() as patch:
-        patch.setattr(store, "FORMAT_VERSION", 99)
-        save_model(tmp_path / "newer", encoder, recipe())
+    save(tmp_path / "newer", "pn", format_version=99)
 
     for name, reason in (("junk", "damaged"), ("foreign", "no fewshot"), ("newer", "Upgrade")):
         with pytest.raises(UserError, match=reason):

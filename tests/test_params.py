@@ -8,7 +8,7 @@ from pipeline.errors import UserError
 from pipeline.stages.preflight import checked_params
 from tests.support import ROOT, edit_params
 
-STUDY = "studies.omniglot_5way"
+STUDY, MAML = "studies.omniglot_5way", "baselines.maml_omniglot"
 
 
 @pytest.fixture
@@ -49,6 +49,11 @@ def test_other_spellings_read_the_same(params_file, resave):
         ({f"{STUDY}.test.shot": [1, 18]}, [f"{STUDY}.test", "23 images", "character", "has 20"]),
         ({"studies.mini_imagenet.test.way": [30]}, ["mini_imagenet.test.way", "has 20 test"]),
         ({"datasets.omniglot.split.train": 1500}, ["datasets.omniglot.split", "1700", "1623"]),
+        ({"methods": ["pn_m", "maml"]}, ["methods: maml", "baselines"]),
+        ({f"{MAML}.test.way": [5, 20]}, [f"{MAML}.test.way", "only classify the 5 ways"]),
+        ({f"{MAML}.validation.every": 100}, [f"{MAML}.validation.every", "32"]),
+        ({f"{MAML}.settings.inner_step": 1}, [f"{MAML}.settings", "'inner_steps'?"]),
+        ({f"{MAML}.method": "mamel"}, [f"{MAML}.method", "'maml'?"]),
         ({"datasets.omniglot.split.seed": -1}, ["datasets.omniglot.split.seed"]),
         ({"datasets.omniglot.split": "published"}, ["no published split"]),
         (

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
-from tests.support import Project, edit_params
+from tests.support import Project, edit_params, schedule
+from tests.test_baselines import SETTINGS
 
 STUDY = "studies.glyphs"
 REPORTING = {"figures@glyphs", "report@glyphs", "overview"}
@@ -159,3 +160,29 @@ def test_training_and_evaluation_need_neither_dvc_nor_mlflow(project, finished):
     for stage in ("train", "evaluate"):
         project.run("python", "-m", "pipeline", stage, "glyphs", "pn")
     assert project.files("data/results") == finished.files("data/results")
+
+
+def test_a_baseline_gets_a_row_and_a_run_and_leaves_the_studys_report_alone(project):
+    row = {
+        "study": "glyphs",
+        "method": "maml",
+        "settings": SETTINGS["maml"] | {"query_statistics": True},
+        "seeds": [0],
+        "train": schedule(episodes=8).model_dump(),
+        "validation": {"way": 5, "shot": 1, "query": 2, "episodes": 5, "every": 8, "seed": 1},
+        "test": {"way": [5], "shot": [1, 2], "episodes": 30},
+        "against": "pn_m",
+        "shortened": True,
+    }
+    edit_params(project.folder, {"baselines.quick": row})
+    stages = {f"{stage}_baseline@quick" for stage in ("train", "evaluate", "report")}
+    assert project.repro() == stages | {"overview"}
+
+    table = pd.read_csv(project.folder / "reports/baselines/quick.csv")
+    rival = json.loads((project.folder / "data/results/glyphs/pn_m/seed0.json").read_text())
+    on_the_same_episodes = 100 * sum(rival["scores"][0]["correct"][:30]) / (30 * 25)
+    assert table.accuracy[0] + table.lead[0] == pytest.approx(on_the_same_episodes, abs=0.02)
+    assert list(table.verdict) == ["not counted: shortened", "not compared"]
+    assert "quick.csv), transductive" in (project.folder / "reports/README.md").read_text()
+    assert "maml" in set(pd.read_csv(project.folder / "reports/results.csv").method)
+    assert "test/5way_2shot" in tracked(project)[1][0].data.metrics

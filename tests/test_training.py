@@ -10,27 +10,15 @@ import torch
 from pipeline.config import Validation
 from pipeline.errors import UserError
 from pipeline.evaluation.validation import validate
-from pipeline.methods.losses import METHODS, Prototypical
+from pipeline.methods.losses import Prototypical
+from pipeline.methods.registry import METHODS
 from pipeline.training.checkpoint import Checkpoint
 from pipeline.training.loop import Trainer
 from pipeline.training.runtime import Runtime
-from tests.support import DEVICES, needs_gpu, schedule
+from tests.support import DEVICES, Watcher, needs_gpu, schedule
 from tests.test_methods import SETTINGS
 
 VALIDATION = Validation(way=10, shot=1, query=3, episodes=100, every=4, seed=1)
-
-
-class Watcher:
-    def __init__(self, interrupt_after=None):
-        self.episodes, self.interrupt_after = [], interrupt_after
-
-    def advanced(self, episode):
-        self.episodes.append(episode)
-        if self.interrupt_after and episode > self.interrupt_after:
-            raise KeyboardInterrupt
-
-    def validated(self, curve):
-        pass
 
 
 @pytest.fixture
@@ -52,7 +40,7 @@ def fit(glyphs, tmp_path):
         curve = trainer.fit(
             validator, every, Checkpoint(tmp_path / name, key), watcher or Watcher()
         )
-        return curve, weights(trainer.encoder)
+        return curve, weights(trainer.network)
 
     return run
 
@@ -61,7 +49,7 @@ def weights(encoder):
     return [value.cpu().numpy().tobytes() for value in encoder.state_dict().values()]
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", SETTINGS)
 def test_every_method_learns_glyphs(trainer, fit, name):
     method = METHODS[name](**SETTINGS[name])
     # A rate of nearly zero leaves the weights random, but lets batch norm's statistics settle.
@@ -144,3 +132,10 @@ def test_a_nan_loss_stops_at_once_with_its_episode(trainer, fit):
 def test_the_captured_gpu_step_follows_the_cpus_losses(trainer, fit):
     on_cpu, on_gpu = (fit(trainer(device=device), device)[0] for device in ("cpu", "cuda"))
     assert [p.loss for p in on_gpu] == pytest.approx([p.loss for p in on_cpu], rel=0.1)
+
+
+def test_a_method_that_draws_at_random_resumes_exactly(trainer, fit):
+    new = partial(trainer, METHODS["mn_fce"](scale=10, steps=2, tasks=2))
+    with pytest.raises(KeyboardInterrupt):
+        fit(new(), watcher=Watcher(interrupt_after=9))
+    assert fit(new()) == fit(new(), "unbroken")

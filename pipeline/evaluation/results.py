@@ -39,10 +39,11 @@ class ClusterQuality(BaseModel):
 class Result(BaseModel):
     training: TrainingRecord
     baselines: list[str]
+    transductive: bool
     test: Test
     scores: list[Score]
     confusion: Confusion
-    clusters: ClusterQuality
+    clusters: ClusterQuality | None  # a method that adapts to each episode has no embeddings
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from pipeline.data.episodes import Episodes, Integers
 from pipeline.data.parts import Part
+from pipeline.methods.method import Method
 
 # (support, one-hot membership, query) to scores, as in `methods.classifiers`.
 Classifier = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -17,11 +18,20 @@ _VALUES_IN_CACHE = {"cpu": 2**20, "cuda": 2**26}
 
 
 @torch.no_grad()
-def embed(encoder: nn.Module, part: Part) -> Tensor:
+def embed(network: nn.Module, part: Part) -> Tensor:
     """(images, features), by position."""
-    assert not encoder.training, "batch statistics would leak between queries"
+    assert not network.training, "batch statistics would leak between queries"
     batches = torch.arange(len(part), device=part.device).split(_IMAGES_PER_BATCH)
-    return torch.cat([encoder(part.images(positions)) for positions in batches])
+    return torch.cat([network(part.images(positions)) for positions in batches])
+
+
+def own_classifier(method: Method, network: nn.Module) -> Classifier:
+    """The method's `classify`, for support that comes class after class, as many for each."""
+
+    def classify(support: Tensor, membership: Tensor, query: Tensor) -> Tensor:
+        return method.classify(network, support.unflatten(1, (membership.shape[1], -1)), query)
+
+    return classify
 
 
 def predict(
@@ -38,7 +48,7 @@ def predict(
             torch.as_tensor(positions, device=device).split(batch)
             for positions in (block.support, block.query)
         )
-        with torch.autocast(device.type, enabled=False):
+        with torch.no_grad(), torch.autocast(device.type, enabled=False):
             labels = [
                 classifier(_gather(embeddings, s), membership, _gather(embeddings, q)).max(2)[1]
                 for s, q in zip(support, query, strict=True)

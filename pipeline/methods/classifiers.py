@@ -10,7 +10,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from pipeline.methods.losses import Method
+from pipeline.methods.method import Method
 
 
 def prototype(support: Tensor, membership: Tensor, query: Tensor) -> Tensor:
@@ -25,7 +25,8 @@ def attention(support: Tensor, membership: Tensor, query: Tensor, scale: float) 
     return (scale * (query @ support.mT)).softmax(2) @ membership
 
 
-def classifier_of(method: Method) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+def classifier_of(method: Method) -> Callable[[Tensor, Tensor, Tensor], Tensor] | None:
+    """The classifier that the method names, unless it is one of the method's own."""
     if method.classifier == "attention":
         return partial(attention, scale=method.model_dump()["scale"])
-    return prototype
+    return prototype if method.classifier == "prototype" else None

@@ -1,4 +1,4 @@
-"""The ways to train an encoder. A method's fields are its settings in `params.yaml`.
+"""The five main methods: a loss on Conv-4's embeddings of one episode.
 
 Shapes: `support` is (..., way, shot, features) and `query` is (..., queries, features).
 In training the queries come class after class, as many for each.
@@ -11,30 +11,48 @@ import torch.nn.functional as F
 from pydantic import AfterValidator, Field, PositiveFloat
 from torch import Tensor
 
-from pipeline.config import Settings, look_up, parse
+from pipeline.config import Shape
+from pipeline.methods.method import Method, embed_episodes, float32, labels_in_order, split_episode
+from pipeline.models.encoder import Encoder
+from pipeline.preprocessing import Preprocessing
 
 
-class Method(Settings):
+class EmbeddingMethod(Method):
+    """A subclass gives its own `logits`, its own `loss`, or both."""
+
+    classifier = "prototype"
     unit_length: ClassVar[bool] = True
-    classifier: ClassVar[str] = "prototype"
-    # The methods that the report measures this one against.
-    baselines: ClassVar[tuple[str, ...]] = ()
 
     def logits(self, support: Tensor, query: Tensor) -> Tensor:
         """(..., queries, way). Validation takes the largest for the answer."""
         return -squared_distances(query, support.mean(-2))
 
     def loss(self, support: Tensor, query: Tensor) -> Tensor:
-        return F.cross_entropy(self.logits(support, query), _labels(support, query))
+        labels = labels_in_order(len(support), len(query), query.device)
+        return F.cross_entropy(self.logits(support, query), labels)
+
+    def architecture(self, way: int) -> dict[str, Any]:
+        return {"backbone": "conv4", "unit_length": self.unit_length}
+
+    def network(self, architecture: dict[str, Any], preprocessing: Preprocessing) -> Encoder:
+        return Encoder(preprocessing, architecture["unit_length"])
+
+    def training_loss(self, network: Encoder, images: Tensor, shape: Shape) -> Tensor:
+        support, query = split_episode(embed_episodes(network, images), shape)
+        with float32(images):
+            return self.loss(support.squeeze(0), query.squeeze(0))
+
+    def classify(self, network: Encoder, support: Tensor, query: Tensor) -> Tensor:
+        return self.logits(support, query)
 
 
-class Prototypical(Method):
+class Prototypical(EmbeddingMethod):
     """Snell et al. (2017): softmax over squared distances to the class means."""
 
     unit_length = False
 
 
-class UnitPrototypical(Method):
+class UnitPrototypical(EmbeddingMethod):
     """The control that tells the effect of the margin from that of unit length."""
 
     baselines = ("pn",)
@@ -44,7 +62,7 @@ class UnitPrototypical(Method):
         return self.scale * super().logits(support, query)
 
 
-class Matching(Method):
+class Matching(EmbeddingMethod):
     """Vinyals et al. (2016): attention over the support samples, summed per class."""
 
     classifier = "attention"
@@ -60,7 +78,7 @@ def _reachable(margin: float) -> float:
     return margin
 
 
-class PrototypicalMargin(Method):
+class PrototypicalMargin(EmbeddingMethod):
     """Zhang et al. (2019): pull a query to its prototype and push it `margin` from the others."""
 
     baselines = ("pn", "pn_unit")
@@ -85,19 +103,6 @@ class MatchingMargin(PrototypicalMargin):
         return margin_loss(support, query, self.margin, self.alpha)
 
 
-METHODS: dict[str, type[Method]] = {
-    "pn": Prototypical,
-    "pn_unit": UnitPrototypical,
-    "pn_m": PrototypicalMargin,
-    "mn": Matching,
-    "mn_m": MatchingMargin,
-}
-
-
-def build_method(name: str, settings: dict[str, Any], at: str = "methods") -> Method:
-    return parse(look_up("method", name, METHODS, at), settings, f"{at}.{name}")
-
-
 def margin_loss(anchors: Tensor, query: Tensor, margin: float, alpha: float) -> Tensor:
     """α · d_y² + (1 − α) · Σ_{k≠y} max(0, m − d_k)², averaged over queries and a class's anchors.
 
@@ -109,7 +114,8 @@ def margin_loss(anchors: Tensor, query: Tensor, margin: float, alpha: float) -> 
     distances = squared.clamp_min(1e-12).sqrt()
     pull = squared.mean(2)
     push = (margin - distances).relu().square().mean(2)
-    is_own = _labels(anchors, query)[:, None] == torch.arange(way, device=query.device)
+    labels = labels_in_order(way, len(query), query.device)
+    is_own = labels[:, None] == torch.arange(way, device=query.device)
     return torch.where(is_own, alpha * pull, (1 - alpha) * push).sum(1).mean()
 
 
@@ -121,7 +127,3 @@ def squared_distances(rows: Tensor, columns: Tensor) -> Tensor:
 def _log_attention(support: Tensor, query: Tensor, scale: float) -> Tensor:
     cosines = query @ support.flatten(-3, -2).mT
     return (scale * cosines).unflatten(-1, support.shape[-3:-1]).logsumexp(-1)
-
-
-def _labels(support: Tensor, query: Tensor) -> Tensor:
-    return torch.arange(len(query), device=query.device) // (len(query) // len(support))

@@ -1,27 +1,19 @@
-"""The network that a method trains: images in, float32 embeddings out."""
-
-from typing import Literal
+"""Images in, float32 embeddings out."""
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from pipeline.config import Settings
-from pipeline.models.conv4 import Conv4
+from pipeline.models.conv4 import FILTERS, Conv4
 from pipeline.preprocessing import Preprocessing
 
 
-class Architecture(Settings):
-    backbone: Literal["conv4"]
-    unit_length: bool
-
-
 class Encoder(nn.Module):
-    def __init__(self, architecture: Architecture, preprocessing: Preprocessing) -> None:
+    def __init__(self, preprocessing: Preprocessing, unit_length: bool = False) -> None:
         super().__init__()
-        self.architecture = architecture
-        self.preprocessing = preprocessing
+        self.unit_length = unit_length
+        self.width = FILTERS * (preprocessing.size // 16) ** 2
         self.backbone = Conv4(preprocessing.channels)
 
     def forward(self, images: Tensor) -> Tensor:
         features = self.backbone(images).float()
-        return F.normalize(features, dim=1) if self.architecture.unit_length else features
+        return F.normalize(features, dim=1) if self.unit_length else features

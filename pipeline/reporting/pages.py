@@ -36,19 +36,43 @@ def study_page(study: str, results: Results, split: Split) -> str:
     )
 
 
-def overview_page(accuracy: Mapping[str, pd.DataFrame], not_run: list[str]) -> str:
-    studies = [
+def overview_page(
+    studies: Mapping[str, pd.DataFrame], baselines: Mapping[str, pd.DataFrame], not_run: list[str]
+) -> str:
+    sections = [
         {"name": name, "first": table.iloc[0], "accuracy": _accuracy(table)}
-        for name, table in accuracy.items()
+        for name, table in studies.items()
     ]
-    return markdown.render("overview.md", studies=studies, not_run=not_run)
+    return markdown.render(
+        "overview.md", studies=sections, baselines=_baselines(baselines), not_run=not_run
+    )
+
+
+def _baselines(baselines: Mapping[str, pd.DataFrame]) -> str:
+    rows = [
+        {
+            "row": f"[{name}](baselines/{name}.csv)" + ", transductive" * row.transductive,
+            "study": row.study,
+            "schedule": row.schedule + "; **shortened**" * row.shortened,
+            "test": f"{row.episodes:,} × {row.setting}",
+            "accuracy": _accuracy_cell(row),
+            "lead": ""
+            if pd.isna(row.lead)
+            else f"{row.against} {row.lead:+.2f} ± {row.lead_ci95:.2f}",
+            "verdict": row.verdict,
+        }
+        for name, table in baselines.items()
+        for row in with_setting(table).itertuples()
+    ]
+    return markdown.table(pd.DataFrame(rows), ["accuracy", "lead"]) if rows else ""
+
+
+def _accuracy_cell(row: Any) -> str:
+    return f"{row.accuracy:.2f} ± {row.ci95:.2f}" + f" ({row.seed_std:.2f})" * (row.seeds > 1)
 
 
 def _accuracy(table: pd.DataFrame) -> str:
-    cells = [
-        f"{row.accuracy:.2f} ± {row.ci95:.2f}" + (f" ({row.seed_std:.2f})" * (row.seeds > 1))
-        for row in table.itertuples()
-    ]
+    cells = [_accuracy_cell(row) for row in table.itertuples()]
     return markdown.wide(with_setting(table), ["method", "classifier"], cells)
 
 

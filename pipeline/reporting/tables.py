@@ -1,5 +1,7 @@
 """A study's results as tables, in a stable order."""
 
+import hashlib
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,6 +25,7 @@ def accuracy_table(results: Results) -> pd.DataFrame:
             "method": method,
             "classifier": score.classifier,
             **summarise(score.shape, _accuracies(runs, score.shape)),
+            "transductive": runs[0].transductive,
             **provenance(runs[0].training.recipe),
         }
         for method, runs in results.items()
@@ -46,6 +49,24 @@ def difference_table(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["method", "baseline"])
 
 
+def baseline_table(
+    runs: Sequence[Result], rivals: Sequence[Result], shortened: bool
+) -> pd.DataFrame:
+    """A baseline's accuracy, and a main method's lead over it on the episodes that both have."""
+    table = accuracy_table({runs[0].training.recipe.method: runs})
+    leads = []
+    for shape in runs[0].test.shapes:
+        lead: dict[str, Any] = {"lead": np.nan, "lead_ci95": np.nan, "verdict": "not compared"}
+        if shape in rivals[0].test.shapes:
+            ours, theirs = _accuracies(rivals, shape), _accuracies(runs, shape)
+            shared = tuple(map(slice, np.minimum(ours.shape, theirs.shape)))
+            gain = estimate(ours[shared] - theirs[shared])
+            verdict = "not counted: shortened" if shortened and gain.mean > 0 else gain.verdict
+            lead = {"lead": gain.mean, "lead_ci95": gain.ci95, "verdict": verdict}
+        leads.append({"shortened": shortened, "against": rivals[0].training.recipe.method} | lead)
+    return table.join(pd.DataFrame(leads))
+
+
 def model_table(results: Results) -> pd.DataFrame:
     """One row for each trained model."""
     return pd.DataFrame(
@@ -54,7 +75,7 @@ def model_table(results: Results) -> pd.DataFrame:
             "seed": run.training.recipe.seed,
             "chosen_episode": best_point(run.training.curve).episode,
             "validation_accuracy": best_point(run.training.curve).accuracy,
-            **run.clusters.model_dump(),
+            **dict(run.clusters or {}),
             **provenance(run.training.recipe),
         }
         for method, runs in results.items()
@@ -107,6 +128,16 @@ def with_setting(table: pd.DataFrame) -> pd.DataFrame:
 
 def to_csv(table: pd.DataFrame, decimals: int = 2) -> str:
     return table.to_csv(index=False, float_format=f"%.{decimals}f", lineterminator="\n")
+
+
+def to_metrics(table: pd.DataFrame) -> str:
+    """An accuracy table as JSON for `dvc metrics`."""
+    # The overview depends on these files, so they must change whenever the table does.
+    digest = hashlib.sha256(to_csv(table).encode()).hexdigest()[:12]
+    metrics = {"data": table.data[0], "schedule": table.schedule[0], "table": digest}
+    for row in table.itertuples():
+        metrics.setdefault(row.method, {})[f"{row.way}way_{row.shot}shot"] = round(row.accuracy, 2)
+    return json.dumps(metrics, indent=2, ensure_ascii=False)
 
 
 def _accuracies(runs: Sequence[Result], shape: Shape) -> NDArray[np.float64]:

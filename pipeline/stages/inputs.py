@@ -1,13 +1,13 @@
-"""Reading a study's results. Only the runs that `params.yaml` lists: dropped ones stay on disk."""
+"""Reading results. Only those of the runs that `params.yaml` lists: dropped ones stay on disk."""
 
 from pipeline import paths
-from pipeline.config import Params
+from pipeline.config import Job, Params
 from pipeline.evaluation.results import Result
 
 
+def read_runs(job: Job) -> list[Result]:
+    return [Result.read(paths.result(job.group, job.name, seed)) for seed in job.seeds]
+
+
 def read_results(params: Params, study: str) -> dict[str, list[Result]]:
-    seeds = params.study(study).seeds
-    return {
-        method: [Result.read(paths.result(study, method, seed)) for seed in seeds]
-        for method in params.methods
-    }
+    return {method: read_runs(params.job(study, method)) for method in params.methods}

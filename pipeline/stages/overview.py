@@ -1,4 +1,6 @@
-"""Gather the studies' reports into one page and one table."""
+"""Gather the studies' and the baselines' reports into one page and one table."""
+
+from pathlib import Path
 
 import pandas as pd
 
@@ -11,12 +13,20 @@ from pipeline.reporting.tables import to_csv
 
 
 def overview() -> None:
-    files = {s: paths.REPORTS / s / "results.csv" for s in load_params(paths.PARAMS).studies}
-    accuracy = {study: pd.read_csv(file) for study, file in files.items() if file.exists()}
-    if not accuracy:
+    params = load_params(paths.PARAMS)
+    studies = _read({study: paths.REPORTS / study / "results.csv" for study in params.studies})
+    baselines = _read({row: paths.baseline_table(row) for row in params.baselines})
+    if not studies:
         raise UserError("No study has a report yet. Run `dvc repro report@STUDY`.")
-    everything = pd.concat(accuracy, names=["study"]).reset_index("study")
+    own = pd.concat(studies, names=["study"]).reset_index("study")
+    everything = pd.concat([own, *baselines.values()])[own.columns]
     write_text(paths.REPORTS / "results.csv", to_csv(everything))
-    not_run = [study for study in files if study not in accuracy]
-    write_text(paths.REPORTS / "README.md", overview_page(accuracy, not_run))
+    not_run = [
+        name for name in (*params.studies, *params.baselines) if name not in studies | baselines
+    ]
+    write_text(paths.REPORTS / "README.md", overview_page(studies, baselines, not_run))
     print(f"Wrote {paths.REPORTS / 'README.md'}")
+
+
+def _read(files: dict[str, Path]) -> dict[str, pd.DataFrame]:
+    return {name: pd.read_csv(file) for name, file in files.items() if file.exists()}

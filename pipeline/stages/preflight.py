@@ -3,11 +3,13 @@
 import psutil
 
 from pipeline import paths
-from pipeline.config import Params, PartName, Shape, load_params, look_up
+from pipeline.config import Job, Params, PartName, Shape, load_params, look_up
 from pipeline.data.sources import SOURCES
 from pipeline.data.splits import split_classes, turns
 from pipeline.errors import UserError, listing
-from pipeline.methods.losses import METHODS, build_method
+from pipeline.methods.losses import EmbeddingMethod
+from pipeline.methods.method import Method
+from pipeline.methods.registry import METHODS, build_method
 
 # Peak memory in float32, measured: an input pixel in training, and a pair of images in scoring.
 _BYTES_PER_PIXEL, _BYTES_PER_PAIR = 800, 8
@@ -19,31 +21,54 @@ def checked_params() -> Params:
         look_up("data set", name, SOURCES, at="datasets")
     for method in params.methods:
         look_up("method", method, METHODS, at="methods")
-    for name in params.studies:
-        _check_methods(params, name)
-        _check_episodes(params, name)
+        if not issubclass(METHODS[method], EmbeddingMethod):
+            raise UserError(f"params.yaml: methods: {method} needs a row under baselines instead")
+    for name, row in params.baselines.items():
+        look_up("method", row.method, METHODS, at=f"baselines.{name}.method")
+        if row.against not in params.methods:
+            raise UserError(
+                f"params.yaml: baselines.{name}.against: {row.against} is not in methods"
+            )
+    for name, study in params.studies.items():
+        at = f"studies.{name}.methods"
+        for method, settings in study.methods.items():
+            build_method(method, settings, f"{at}.{method}")
+        if missing := [method for method in params.methods if method not in study.methods]:
+            raise UserError(f"params.yaml: {at}: add the settings of {listing(missing)}")
+    for job in params.jobs:
+        built = build_method(job.method, job.settings, job.settings_at)
+        _check_method(job, built)
+        _check_episodes(params, job, built)
     return params
 
 
-def _check_methods(params: Params, name: str) -> None:
-    methods, at = params.studies[name].methods, f"studies.{name}.methods"
-    for method, settings in methods.items():
-        build_method(method, settings, at)
-    if missing := [method for method in params.methods if method not in methods]:
-        raise UserError(f"params.yaml: {at}: add the settings of {listing(missing)}")
+def _check_method(job: Job, method: Method) -> None:
+    for part, ways in (("validation", [job.validation.way]), ("test", job.test.way)):
+        if method.adapts and ways != [job.train.way]:
+            raise UserError(
+                f"params.yaml: {job.at}.{part}.way: {job.method} can only classify the "
+                f"{job.train.way} ways that it trains on. Give each way a row under baselines."
+            )
+    counts = {"train.episodes": job.train.episodes, "validation.every": job.validation.every}
+    for key, count in counts.items():
+        if count % method.episodes_per_update:
+            raise UserError(
+                f"params.yaml: {job.at}.{key}: an update takes {method.episodes_per_update} "
+                f"episodes, so give a multiple of that (got {count})"
+            )
 
 
-def _check_episodes(params: Params, name: str) -> None:
-    study = params.studies[name]
+def _check_episodes(params: Params, job: Job, method: Method) -> None:
+    study = params.studies[job.study]
     source, dataset = SOURCES[study.dataset], params.datasets[study.dataset]
     classes = split_classes(study.dataset, source, dataset)
     shapes: dict[PartName, Shape] = {
-        "train": study.train,
-        "validation": study.validation,
-        "test": study.test.shapes[-1],
+        "train": job.train,
+        "validation": job.validation,
+        "test": job.test.shapes[-1],
     }
     for part, shape in shapes.items():
-        at = f"params.yaml: studies.{name}.{part}"
+        at = f"params.yaml: {job.at}.{part}"
         if shape.way > (available := len(classes[part]) * len(turns(dataset.quarter_turns))):
             raise UserError(
                 f"{at}.way: {shape.way} classes an episode, but {study.dataset} has {available} "
@@ -56,7 +81,8 @@ def _check_episodes(params: Params, name: str) -> None:
                 f"{at}: shot + query needs {needed} images a class, but {listing(small, 3)}. "
                 "Lower shot or query."
             )
-        pixels = shape.images * dataset.image_size**2 if part == "train" else 0
+        trained_on = shape.images * method.episodes_per_update if part == "train" else 0
+        pixels = trained_on * dataset.image_size**2
         memory = pixels * _BYTES_PER_PIXEL + shape.images**2 * _BYTES_PER_PAIR
         if memory > (installed := psutil.virtual_memory().total):
             raise UserError(

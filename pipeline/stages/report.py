@@ -1,7 +1,5 @@
 """Write a study's tables and page, and bring MLflow up to date."""
 
-import json
-
 from pipeline import paths, tracking
 from pipeline.config import load_params
 from pipeline.data.splits import Split
@@ -9,7 +7,7 @@ from pipeline.files import write_text
 from pipeline.reporting import tables
 from pipeline.reporting.pages import study_page
 from pipeline.stages.inputs import read_results
-from pipeline.stages.track import track_study
+from pipeline.stages.track import track_job
 
 
 def report(study: str) -> None:
@@ -24,12 +22,10 @@ def report(study: str) -> None:
         mean = curves.groupby("episode", as_index=False)[["loss", "validation_accuracy"]].mean()
         write_text(folder / "curves" / f"{method}.csv", tables.to_csv(mean, decimals=4))
 
-    metrics = {"data": accuracy.data[0], "schedule": accuracy.schedule[0]}
-    for row in accuracy.itertuples():
-        metrics.setdefault(row.method, {})[f"{row.way}way_{row.shot}shot"] = round(row.accuracy, 2)
-    write_text(paths.metrics(study), json.dumps(metrics, indent=2, ensure_ascii=False))
+    write_text(paths.metrics(study), tables.to_metrics(accuracy))
 
     write_text(folder / "README.md", study_page(study, results, Split.read(paths.split(study))))
     print(f"Wrote {folder / 'README.md'}")
     with tracking.best_effort():
-        track_study(params, study)
+        for method in params.methods:
+            track_job(params.job(study, method))

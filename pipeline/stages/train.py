@@ -1,6 +1,7 @@
-"""Train one method of a study, once for each seed."""
+"""Train one method, once for each seed."""
 
 import hashlib
+import inspect
 from functools import partial
 from pathlib import Path
 
@@ -8,14 +9,14 @@ import torch
 
 import pipeline
 from pipeline import paths
-from pipeline.config import look_up
 from pipeline.data.parts import open_part
 from pipeline.data.splits import Split
 from pipeline.errors import UserError
 from pipeline.evaluation.validation import validate
 from pipeline.files import write_text
-from pipeline.methods.losses import build_method
-from pipeline.models.store import save_model
+from pipeline.methods.method import Method
+from pipeline.methods.registry import build_method
+from pipeline.models.store import Card, save_model
 from pipeline.progress import TrainingProgress
 from pipeline.records import Recipe, TrainingRecord
 from pipeline.stages.preflight import checked_params
@@ -24,13 +25,13 @@ from pipeline.training.checkpoint import Checkpoint
 from pipeline.training.loop import Trainer
 from pipeline.training.runtime import Runtime
 
-# The stage's code in `dvc.yaml`. An edit to it makes a checkpoint stale too.
+# The code that all trainings depend on in `dvc.yaml`. An edit to it makes a checkpoint stale too.
 CODE = (
     "data/episodes.py",
     "data/parts.py",
     "evaluation/scoring.py",
     "evaluation/validation.py",
-    "methods/losses.py",
+    "methods/method.py",
     "models/*.py",
     "records.py",
     "stages/train.py",
@@ -38,53 +39,61 @@ CODE = (
 )
 
 
-def train(study_name: str, method_name: str) -> None:
-    study = checked_params().study(study_name)
-    method = build_method(method_name, look_up("method", method_name, study.methods))
-    runtime = Runtime.start(study.train.precision)
-    split = Split.read(paths.split(study_name))
+def train(group: str, name: str) -> None:
+    job = checked_params().job(group, name)
+    method = build_method(job.method, job.settings)
+    runtime = Runtime.start(job.train.precision)
+    split = Split.read(paths.split(job.study))
     training_part = open_part(split, "train", runtime.device)
     validation_part = open_part(split, "validation", runtime.device)
-    validator = partial(validate, method, validation_part, study.validation)
+    validator = partial(validate, method, validation_part, job.validation)
 
-    for seed in study.seeds:
-        name = study_name, method_name, seed
+    for seed in job.seeds:
+        place = group, name, seed
         recipe = Recipe(
-            study=study_name,
-            method=method_name,
+            study=job.study,
+            method=job.method,
             settings=method.model_dump(),
             seed=seed,
-            train=study.train,
-            validation=study.validation,
+            train=job.train,
+            validation=job.validation,
             data=split.description,
             data_fingerprint=split.index.fingerprint,
             runtime=str(runtime),
-            environment=_environment_digest(split),
+            environment=_environment_digest(split, method),
         )
-        trainer = Trainer(method, study.train, training_part, runtime, seed)
-        checkpoint = Checkpoint(paths.checkpoint(*name), recipe.key)
-        title = f"{study_name} {method_name} seed {seed}"
-        with LiveRun(recipe) as run, TrainingProgress(title, study.train.episodes, run) as watch:
+        trainer = Trainer(method, job.train, training_part, runtime, seed)
+        checkpoint = Checkpoint(paths.checkpoint(*place), recipe.key)
+        title = f"{group} {name} seed {seed}"
+        with LiveRun(recipe) as run, TrainingProgress(title, job.train.episodes, run) as watch:
             try:
-                curve = trainer.fit(validator, study.validation.every, checkpoint, watch)
+                curve = trainer.fit(validator, job.validation.every, checkpoint, watch)
             except (torch.OutOfMemoryError, MemoryError):
                 raise UserError(
-                    f"Out of memory with {study.train.images:,} images an episode. "
-                    f"Lower way, shot or query under studies.{study_name}.train."
+                    f"Out of memory with {job.train.images:,} images an episode. "
+                    f"Lower way, shot or query under {job.at}.train."
                 ) from None
-            save_model(paths.model(*name), trainer.encoder, recipe)
+            card = Card(
+                architecture=trainer.architecture,
+                preprocessing=training_part.preprocessing,
+                method=job.method,
+                settings=recipe.settings,
+                trained_on=recipe.data,
+            )
+            save_model(paths.model(*place), trainer.network, card)
             record = TrainingRecord(recipe=recipe, curve=curve)
-            write_text(paths.training_record(*name), record.model_dump_json(indent=1))
-            run.log_model(record, paths.model(*name))
+            write_text(paths.training_record(*place), record.model_dump_json(indent=1))
+            run.log_model(record, paths.model(*place))
 
     # Only now, so that a kill during one seed does not lose those before it.
-    for seed in study.seeds:
-        paths.checkpoint(study_name, method_name, seed).unlink()
+    for seed in job.seeds:
+        paths.checkpoint(group, name, seed).unlink()
 
 
-def _environment_digest(split: Split) -> str:
+def _environment_digest(split: Split, method: Method) -> str:
+    package = Path(pipeline.__file__).parent
+    files = [file for pattern in CODE for file in sorted(package.glob(pattern))]
     digest = hashlib.sha256((split.model_dump_json() + torch.__version__).encode())
-    for pattern in CODE:
-        for file in sorted(Path(pipeline.__file__).parent.glob(pattern)):
-            digest.update(file.read_bytes())
+    for file in (*files, Path(inspect.getfile(type(method)))):
+        digest.update(file.read_bytes())
     return digest.hexdigest()[:12]

@@ -1,25 +1,26 @@
 """The one training loop."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
+from itertools import chain, islice
 from typing import Protocol
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from pipeline.config import Training
 from pipeline.data.episodes import sample_episodes
 from pipeline.data.parts import Part
 from pipeline.errors import UserError
-from pipeline.methods.losses import Method
-from pipeline.models.encoder import Architecture, Encoder
+from pipeline.methods.method import Method
 from pipeline.records import CurvePoint, best_point
 from pipeline.training.checkpoint import Checkpoint
 from pipeline.training.cuda_graph import GraphedStep
 from pipeline.training.runtime import Runtime
 
-_GPU_EPISODES_PER_CHECK = 50  # reading a loss makes the CPU wait for the GPU
+_GPU_UPDATES_PER_CHECK = 50  # reading a loss makes the CPU wait for the GPU
 
 
 class Observer(Protocol):
@@ -35,43 +36,43 @@ class Trainer:
         self.method, self.schedule, self.part = method, schedule, part
         self.runtime, self.seed = runtime, seed
         on_gpu = runtime.device.type == "cuda"
-        architecture = Architecture(backbone="conv4", unit_length=method.unit_length)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            self.encoder = Encoder(architecture, part.preprocessing).to(runtime.device)
+        self.architecture = method.architecture(schedule.way)
+        with self._seeded(episode=None):
+            self.network = method.network(self.architecture, part.preprocessing).to(runtime.device)
         # The rate is a tensor so that a captured step sees it change.
         rate = torch.tensor(schedule.learning_rate, device=runtime.device)
         self.optimiser = torch.optim.Adam(
-            self.encoder.parameters(), rate, fused=True, capturable=on_gpu
+            self.network.parameters(), rate, fused=True, capturable=on_gpu
         )
         self._take_step = GraphedStep(self._step) if on_gpu else self._step
-        self._check_every = _GPU_EPISODES_PER_CHECK if on_gpu else 1
+        self._check_every = _GPU_UPDATES_PER_CHECK if on_gpu else 1
 
     def fit(
         self,
-        validate: Callable[[Encoder], float],
+        validate: Callable[[nn.Module], float],
         every: int,
         checkpoint: Checkpoint,
         observer: Observer,
     ) -> list[CurvePoint]:
-        """Train to the schedule's end, and leave the encoder as it was when it validated best."""
+        """Train to the schedule's end, and leave the network as it was when it validated best."""
         curve: list[CurvePoint] = []
         if state := checkpoint.load(self.runtime.device):
-            self.encoder.load_state_dict(state["weights"])
+            self.network.load_state_dict(state["weights"])
             self.optimiser.load_state_dict(state["optimiser"])
             curve, best_weights = [CurvePoint(**point) for point in state["curve"]], state["best"]
 
         while (start := curve[-1].episode if curve else 0) < self.schedule.episodes:
             stop = min(start + every, self.schedule.episodes)
-            loss = self._train(start, stop, observer)
+            with self._seeded(start):
+                loss = self._train(start, stop, observer)
             with self.runtime.autocast():
-                accuracy = validate(self.encoder.eval())
+                accuracy = validate(self.network.eval())
             curve.append(CurvePoint(episode=stop, loss=loss, accuracy=accuracy))
             if best_point(curve).episode == stop:
-                best_weights = deepcopy(self.encoder.state_dict())
+                best_weights = deepcopy(self.network.state_dict())
             checkpoint.save(
                 {
-                    "weights": self.encoder.state_dict(),
+                    "weights": self.network.state_dict(),
                     "optimiser": self.optimiser.state_dict(),
                     "curve": [point.model_dump() for point in curve],
                     "best": best_weights,
@@ -79,43 +80,61 @@ class Trainer:
             )
             observer.validated(curve)
 
-        self.encoder.eval().load_state_dict(best_weights)
+        self.network.eval().load_state_dict(best_weights)
         return curve
 
     def _train(self, start: int, stop: int, observer: Observer) -> float:
-        """Take a step for each of these episodes, and return their mean loss."""
-        self.encoder.train()
-        losses = torch.zeros(stop - start, device=self.runtime.device)
-        for episode, positions in enumerate(self._episodes(start, stop), start):
+        """Learn from these episodes, and return their mean loss."""
+        self.network.train()
+        first_episodes = range(start, stop, self.method.episodes_per_update)
+        losses = torch.zeros(len(first_episodes), device=self.runtime.device)
+        for update, positions in enumerate(self._updates(start, stop)):
+            episode = first_episodes[update]
             halvings = episode // self.schedule.halve_every if self.schedule.halve_every else 0
             self.optimiser.param_groups[0]["lr"].fill_(self.schedule.learning_rate * 0.5**halvings)
-            losses[episode - start] = self._take_step(positions)
-            if (done := episode + 1) % self._check_every == 0 or done == stop:
-                _require_finite(losses, start)
-                observer.advanced(done)
+            losses[update] = self._take_step(positions)
+            if (update + 1) % self._check_every == 0 or update + 1 == len(losses):
+                _require_finite(losses, first_episodes)
+                observer.advanced(episode + len(positions))
         return losses.mean().item()
 
-    def _episodes(self, start: int, stop: int) -> Iterator[Tensor]:
-        for block in sample_episodes(self.part.class_sizes, self.schedule, self.seed, stop, start):
-            positions = np.concatenate([block.support, block.query], axis=1)
-            yield from torch.from_numpy(positions).to(self.runtime.device)
+    def _updates(self, start: int, stop: int) -> Iterator[Tensor]:
+        """The positions of each update's images: (episodes, samples)."""
+        blocks = sample_episodes(self.part.class_sizes, self.schedule, self.seed, stop, start)
+        episodes = chain.from_iterable(
+            torch.from_numpy(np.hstack([block.support, block.query])).to(self.runtime.device)
+            for block in blocks
+        )
+        while batch := list(islice(episodes, self.method.episodes_per_update)):
+            yield torch.stack(batch)
 
     def _step(self, positions: Tensor) -> Tensor:
-        way, shot = self.schedule.way, self.schedule.shot
+        images = self.part.images(positions.flatten()).unflatten(0, positions.shape)
         with self.runtime.autocast():
-            embeddings = self.encoder(self.part.images(positions))
-        support, query = embeddings.tensor_split([way * shot])
-        loss = self.method.loss(support.unflatten(0, (way, shot)), query)
+            loss = self.method.training_loss(self.network, images, self.schedule)
         self.optimiser.zero_grad()
         loss.backward()
+        if limit := self.method.largest_gradient_norm:
+            nn.utils.clip_grad_norm_(self.network.parameters(), limit)
         self.optimiser.step()
         return loss.detach()
 
+    @contextmanager
+    def _seeded(self, episode: int | None) -> Iterator[None]:
+        """Seed the starting weights, or a method's own draws from an episode on.
 
-def _require_finite(losses: Tensor, start: int) -> None:
+        Each stretch has its own seed, so a checkpoint needs no generator's state.
+        """
+        device = self.runtime.device
+        with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+            torch.manual_seed(self.seed if episode is None else hash((self.seed, episode)))
+            yield
+
+
+def _require_finite(losses: Tensor, first_episodes: range) -> None:
     if not losses.isfinite().all():
-        first = start + 1 + int(losses.isfinite().int().argmin())
+        episode = first_episodes[int(losses.isfinite().int().argmin())] + 1
         raise UserError(
-            f"The loss turned NaN or infinite at episode {first:,}, so no model was written. "
-            "Lower train.learning_rate or the method's scale."
+            f"The loss turned NaN or infinite at episode {episode:,}, so no model was written. "
+            "Lower train.learning_rate, or the method's own scale or rate."
         )
