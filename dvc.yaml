@@ -97,6 +97,66 @@ stages:
     outs:
       - data/results/${item.study}/${item.method}
 
+  # The graph classifiers: their settings from validation classes, then their test scores.
+  tune:
+    foreach: ${studies}
+    do:
+      cmd: python -m pipeline tune ${key}
+      deps:
+        - pipeline/stages/tune.py
+        - pipeline/data/episodes.py
+        - pipeline/data/imbalance.py
+        - pipeline/data/parts.py
+        - pipeline/evaluation/graph_results.py
+        - pipeline/evaluation/results.py
+        - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/transductive.py
+        - pipeline/methods/graph.py
+        - pipeline/methods/losses.py
+        - pipeline/methods/method.py
+        - pipeline/models
+        - pipeline/records.py
+        - pipeline/training/runtime.py
+        - data/splits/${key}.json
+        - data/models/${key}
+      params:
+        - methods
+        - studies.${key}.graph
+        - studies.${key}.test.way
+        - studies.${key}.test.shot
+        - studies.${key}.test.query
+      outs:
+        - data/graphs/${key}/choices.json
+
+  propagate:
+    foreach: ${studies}
+    do:
+      cmd: python -m pipeline propagate ${key}
+      deps:
+        - pipeline/stages/propagate.py
+        - pipeline/data/episodes.py
+        - pipeline/data/imbalance.py
+        - pipeline/data/parts.py
+        - pipeline/evaluation/graph_results.py
+        - pipeline/evaluation/results.py
+        - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/transductive.py
+        - pipeline/methods/classifiers.py
+        - pipeline/methods/graph.py
+        - pipeline/methods/losses.py
+        - pipeline/methods/method.py
+        - pipeline/models
+        - pipeline/records.py
+        - pipeline/training/runtime.py
+        - data/splits/${key}.json
+        - data/models/${key}
+        - data/graphs/${key}/choices.json
+      params:
+        - studies.${key}.graph.test_episodes
+        - studies.${key}.test
+      outs:
+        - data/graphs/${key}/results.json
+
   figures:
     foreach: ${studies}
     do:
@@ -105,13 +165,16 @@ stages:
         - pipeline/stages/figures.py
         - pipeline/stages/inputs.py
         - pipeline/evaluation/clusters.py
+        - pipeline/evaluation/graph_results.py
         - pipeline/evaluation/results.py
         - pipeline/evaluation/statistics.py
         - pipeline/records.py
         - pipeline/reporting/accuracy_figures.py
         - pipeline/reporting/canvas.py
         - pipeline/reporting/embedding_figures.py
+        - pipeline/reporting/relation_figure.py
         - pipeline/reporting/tables.py
+        - data/graphs/${key}/results.json
         - data/results/${key}
       params:
         - methods
@@ -127,15 +190,18 @@ stages:
       deps:
         - pipeline/stages/report.py
         - pipeline/stages/inputs.py
+        - pipeline/evaluation/graph_results.py
         - pipeline/evaluation/results.py
         - pipeline/evaluation/statistics.py
         - pipeline/records.py
+        - pipeline/reporting/graph_table.py
         - pipeline/reporting/markdown.py
         - pipeline/reporting/pages.py
         - pipeline/reporting/published.csv
         - pipeline/reporting/tables.py
         - pipeline/reporting/templates/study.md
         - data/splits/${key}.json
+        - data/graphs/${key}/results.json
         - data/results/${key}
         - reports/${key}/figures
       params:
@@ -146,6 +212,8 @@ stages:
         - reports/${key}/results.csv:
             cache: false
         - reports/${key}/differences.csv:
+            cache: false
+        - reports/${key}/graphs.csv:
             cache: false
         - reports/${key}/models.csv:
             cache: false

@@ -36,6 +36,15 @@ studies:
       query: 5
       episodes: 10000
       seed: 2
+    graph:
+      encoders: [pn_m]
+      validation_episodes: 100
+      test_episodes: 1000
+      neighbours: [5, 10]
+      width: [0.15]
+      centre: [true]
+      mu: [0.1, 0.3, 1]
+      sharpness: 12
     methods:
       pn: {}
       pn_unit: {scale: 10}
@@ -62,6 +71,15 @@ studies:
       query: 5
       episodes: 10000
       seed: 2
+    graph:  # The transductive classifiers. `tune` picks from the lists for each way and shot.
+      encoders: [pn, pn_m]  # the methods whose models get them; [] for none
+      validation_episodes: 500  # of each kind, balanced and uneven, for each candidate
+      test_episodes: 10000  # the first so many of the test's
+      neighbours: [5, 10]  # null joins every pair
+      width: [0.1, 0.2]  # affinity = exp(−squared distance ÷ width), at unit length
+      centre: [true, false]  # whether to subtract the episode's mean
+      mu: [0.1, 0.3, 1]  # the pull of the targets against the graph's smoothing
+      sharpness: 12  # how firmly a query joins its likeliest class
     methods:
       pn: {}
       pn_unit: {scale: 10}  # multiplies the squared distances
@@ -87,6 +105,15 @@ studies:
       query: 5
       episodes: 10000
       seed: 2
+    graph:
+      encoders: [pn, pn_m]
+      validation_episodes: 500
+      test_episodes: 10000
+      neighbours: [5, 10]
+      width: [0.1, 0.2]
+      centre: [true, false]
+      mu: [0.1, 0.3, 1]
+      sharpness: 12
     methods:
       pn: {}
       pn_unit: {scale: 10}
@@ -112,6 +139,15 @@ studies:
       query: 15
       episodes: 10000
       seed: 2
+    graph:
+      encoders: [pn, pn_m]
+      validation_episodes: 1000
+      test_episodes: 10000
+      neighbours: [8, 16, 32]
+      width: [0.15, 0.3]
+      centre: [true, false]
+      mu: [0.1, 0.3, 1, 3]
+      sharpness: 12
     methods:
       pn: {}
       pn_unit: {scale: 16}

@@ -1,27 +1,29 @@
-"""Times every workload on both sides, and writes reports/benchmark.csv."""
+"""Times every workload on both sides, and writes reports/benchmark.csv.
+
+Given a word, it runs only the workloads whose names contain it, and writes nothing.
+"""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from benchmarks.turns import Call, by_turns
-from benchmarks.workloads import EVALUATION, TRAINING
+from benchmarks.workloads import EVALUATION, MAML, TRAINING
+from pipeline import paths
+from pipeline.config import load_params
 from pipeline.files import write_text
-from pipeline.paths import REPORTS
 
 Row = tuple[str, str, float, float]  # work, unit, ours, peer
 
 
 def training_rows(name: str) -> Iterator[Row]:
     work = TRAINING[name]
-    ours, float32, peer, tuned_peer = (
-        1000 * seconds
-        for seconds in by_turns(
-            Call("ours", "train", (work, "auto")),
-            Call("ours", "train", (work, "float32")),
-            Call("peer", "train", (work,)),
-            Call("peer", "train", (work,), our_allocator=True),
-        )
+    seconds = by_turns(
+        Call("ours", "train", (work, "auto")),
+        Call("ours", "train", (work, "float32")),
+        Call("peer", "train", (work,)),
+        Call("peer", "train", (work,), our_allocator=True),
     )
+    ours, float32, peer, tuned_peer = (1000 * value for value in seconds)
     yield f"train/{name}", "ms per episode", ours, peer
     yield f"train-same-allocator/{name}", "ms per episode", ours, tuned_peer
     yield f"train-float32/{name}", "ms per episode", float32, peer
@@ -33,20 +35,50 @@ def evaluation_rows(name: str) -> Iterator[Row]:
     yield f"evaluate/{name}", "s per 10000 episodes", ours, peer
 
 
-def main(only: str = "") -> None:
-    """With an argument, print the rows of the workloads whose names contain it, and save none."""
-    jobs: list[tuple[Callable[[str], Iterator[Row]], str]] = [
-        *((training_rows, name) for name in TRAINING),
-        *((evaluation_rows, name) for name in EVALUATION),
+def maml_rows(name: str) -> Iterator[Row]:
+    ours, plain = by_turns(*(Call("maml", side, (MAML[name],)) for side in ("ours", "plain")))
+    yield f"maml/{name}", "ms per update", 1000 * ours, 1000 * plain
+
+
+def transductive_rows(save: bool) -> Iterator[Row]:
+    """For every study that has been tuned here. The accuracies go in a table of their own."""
+    import pandas as pd  # not at the top, which each timed process imports
+
+    from benchmarks.transductive import PEERS, compare
+    from pipeline.reporting.tables import to_csv
+
+    params = load_params(paths.PARAMS)
+    studies = [
+        s for s in params.studies if paths.graph_choices(s).exists() and params.graph_encoders(s)
     ]
+    table = pd.DataFrame(outcome for study in studies for outcome in compare(params, study))
+    if table.empty:
+        return
+    if save:
+        write_text(paths.REPORTS / "benchmark_transductive.csv", to_csv(table))
+    else:
+        print(table.drop(columns="encoder").round(2).to_string(index=False))
+    for work, outcomes in table.groupby("work", sort=False):
+        pace = outcomes.groupby("classifier").milliseconds.mean()
+        for peer in PEERS:
+            yield f"relation-vs-{peer}/{work}", "ms per episode", pace["relation"], pace[peer]
+
+
+def main(only: str = "") -> None:
+    workloads = {
+        **{f"train/{name}": training_rows(name) for name in TRAINING},
+        **{f"evaluate/{name}": evaluation_rows(name) for name in EVALUATION},
+        **{f"maml/{name}": maml_rows(name) for name in MAML},
+        "relation": transductive_rows(save=not only),
+    }
     lines = ["work,unit,ours,peer,ratio"]
     print(lines[0])
-    for rows, name in jobs:
-        for work, unit, ours, peer in rows(name) if only in name else ():
+    for rows in (rows for name, rows in workloads.items() if only in name):
+        for work, unit, ours, peer in rows:
             lines.append(f"{work},{unit},{ours:.4g},{peer:.4g},{peer / ours:.2f}")
             print(lines[-1], flush=True)
     if not only:
-        write_text(REPORTS / "benchmark.csv", "\n".join(lines))
+        write_text(paths.REPORTS / "benchmark.csv", "\n".join(lines))
 
 
 if __name__ == "__main__":

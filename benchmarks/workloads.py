@@ -38,6 +38,17 @@ class EvaluationWork:
         return np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
 
 
+@dataclass(frozen=True)
+class MamlWork:
+    shape: Shape
+    size: int
+    channels: Literal[1, 3]
+    filters: int
+    strided: bool
+    tasks: int
+    steps: int
+
+
 TRAINING = {
     "omniglot-20way": TrainingWork(Shape(way=20, shot=1, query=5), 4000, 20, 28, 1, episodes=100),
     "omniglot-60way": TrainingWork(Shape(way=60, shot=5, query=5), 4000, 20, 28, 1, episodes=20),
@@ -47,4 +58,8 @@ EVALUATION = {
     "omniglot-5way-1shot": EvaluationWork(Shape(way=5, shot=1, query=5), 1692, 20, 64),
     "omniglot-20way-5shot": EvaluationWork(Shape(way=20, shot=5, query=5), 1692, 20, 64),
     "mini-imagenet-5way-5shot": EvaluationWork(Shape(way=5, shot=5, query=15), 20, 600, 1600),
+}
+MAML = {
+    "omniglot-5way": MamlWork(Shape(way=5, shot=1, query=1), 28, 1, 64, True, tasks=32, steps=1),
+    "mini-imagenet": MamlWork(Shape(way=5, shot=1, query=15), 84, 3, 32, False, tasks=4, steps=5),
 }

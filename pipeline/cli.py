@@ -64,6 +64,22 @@ def evaluate(group: Group, name: Name) -> None:
 
 
 @stage()
+def tune(study: Study) -> None:
+    """Choose the graph classifiers' settings on validation classes."""
+    from pipeline.stages.tune import tune
+
+    tune(study)
+
+
+@stage()
+def propagate(study: Study) -> None:
+    """Score the graph classifiers on the test episodes."""
+    from pipeline.stages.propagate import propagate
+
+    propagate(study)
+
+
+@stage()
 def figures(study: Study) -> None:
     """Draw a study's figures."""
     from pipeline.stages.figures import figures

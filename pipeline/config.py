@@ -5,6 +5,7 @@ Nothing here has a default: DVC can only see the choices that the file itself ho
 
 import re
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -12,6 +13,7 @@ import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
@@ -35,7 +37,12 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
-Distinct = Annotated[list[T], AfterValidator(_distinct)]
+# A lone value stands for a list of one.
+Distinct = Annotated[
+    list[T],
+    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+    AfterValidator(_distinct),
+]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Way = Annotated[int, Field(ge=2)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]
@@ -102,15 +109,6 @@ class TestGrid(Settings):
     shot: Distinct[PositiveInt]
     episodes: Annotated[int, Field(ge=2)]
 
-    @model_validator(mode="before")
-    @classmethod
-    def _one_or_many(cls, values: Any) -> Any:
-        if not isinstance(values, dict):
-            return values
-        return values | {
-            key: [values[key]] for key in ("way", "shot") if isinstance(values.get(key), int)
-        }
-
 
 class Test(TestGrid):
     query: PositiveInt
@@ -132,12 +130,48 @@ class Tsne(Settings):
     seed: Seed
 
 
+Mu = Annotated[float, Field(ge=1e-3)]  # any less is lost in float32's rounding
+
+
+class GraphSettings(Settings):
+    neighbours: PositiveInt | None
+    width: PositiveFloat
+    centre: bool
+    mu: Mu
+    sharpness: PositiveFloat
+
+    def __str__(self) -> str:
+        centred = "centred" if self.centre else "not centred"
+        return (
+            f"{self.neighbours or 'all'} neighbours; width {self.width:g}; μ {self.mu:g}; {centred}"
+        )
+
+
+class GraphSearch(Settings):
+    encoders: list[Name]
+    validation_episodes: PositiveInt
+    test_episodes: Annotated[int, Field(ge=2)]
+    neighbours: Distinct[PositiveInt | None]
+    width: Distinct[PositiveFloat]
+    centre: Distinct[bool]
+    mu: Distinct[Mu]
+    sharpness: PositiveFloat
+
+    @property
+    def grid(self) -> list[GraphSettings]:
+        return [
+            GraphSettings(neighbours=k, width=w, centre=c, mu=mu, sharpness=self.sharpness)
+            for k, w, c, mu in product(self.neighbours, self.width, self.centre, self.mu)
+        ]
+
+
 class Study(Settings):
     dataset: Name
     seeds: Distinct[Seed]
     train: Training
     validation: Validation
     test: Test
+    graph: GraphSearch
     # Each method declares and checks its own settings.
     methods: dict[Name, dict[str, Any]]
 
@@ -174,7 +208,7 @@ class Job(Settings):
 
 
 class Params(Settings):
-    methods: Distinct[Name]
+    methods: Annotated[list[Name], AfterValidator(_distinct)]  # DVC needs a real list
     datasets: dict[Name, Dataset]
     studies: dict[Name, Study]
     baselines: dict[Name, Baseline]
@@ -189,6 +223,12 @@ class Params(Settings):
         for name, row in self.baselines.items():
             look_up("study", row.study, self.studies, f"baselines.{name}.study")
         return self
+
+    def graph_encoders(self, study: str) -> list[str]:
+        """Those of the graph's encoders that are trained."""
+        return [
+            name for name in dict.fromkeys(self.study(study).graph.encoders) if name in self.methods
+        ]
 
     def job(self, group: str, name: str) -> Job:
         if group == BASELINES:

@@ -1,9 +1,23 @@
-"""Writing files whole or not at all."""
+"""Reading records, and writing files whole or not at all."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+
+class Record(BaseModel):
+    """What one stage hands to the next, as JSON."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
+
+    def write(self, path: Path) -> None:
+        write_text(path, self.model_dump_json(indent=1))
 
 
 @contextmanager

@@ -44,6 +44,14 @@ def sample(group: str, name: str) -> Path:
     return _DATA / "results" / group / name / "sample.npz"
 
 
+def graph_choices(study: str) -> Path:
+    return _DATA / "graphs" / study / "choices.json"
+
+
+def graph_results(study: str) -> Path:
+    return _DATA / "graphs" / study / "results.json"
+
+
 def figures(study: str) -> Path:
     return REPORTS / study / "figures"
 

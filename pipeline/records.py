@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from pipeline.config import Training, Validation
+from pipeline.files import Record
 
 
 class CurvePoint(BaseModel):
@@ -38,6 +39,6 @@ class Recipe(BaseModel):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
 
-class TrainingRecord(BaseModel):
+class TrainingRecord(Record):
     recipe: Recipe
     curve: list[CurvePoint]

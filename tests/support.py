@@ -107,6 +107,7 @@ class Project:
                 "studies.glyphs.train.episodes": 40,
                 "studies.glyphs.validation.every": 20,
                 "studies.glyphs.test.episodes": 200,
+                "studies.glyphs.graph.validation_episodes": 10,
             },
         )
         project = cls(folder)

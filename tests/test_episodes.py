@@ -3,18 +3,22 @@
 import numpy as np
 import pytest
 import torch
-from scipy.stats import chisquare
+from scipy.stats import chisquare, dirichlet_multinomial
 
 from pipeline.config import Dataset, RandomSplit, Shape
 from pipeline.data.episodes import Episodes, draw_distinct, sample_episodes
+from pipeline.data.imbalance import sample_imbalanced
 from pipeline.data.sources import SOURCES
 from pipeline.data.splits import split_classes
 from tests.support import DEVICES
 
 
-def sampled(sizes, shape, seed, stop, start=0):
-    blocks = sample_episodes(sizes, shape, seed, stop, start)
+def joined(blocks):
     return Episodes(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def sampled(sizes, shape, seed, stop, start=0):
+    return joined(sample_episodes(sizes, shape, seed, stop, start))
 
 
 def omniglot_split(seed):
@@ -77,3 +81,24 @@ def test_quarter_turns_are_new_classes_of_the_same_part(glyphs, device):
     for turn in range(4):
         expected = upright.images(positions).rot90(turn, dims=(2, 3))
         assert torch.equal(turned.images(positions + turn * len(upright)), expected)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_uneven_queries_share_the_support_and_never_overlap_it(seed):
+    random = np.random.default_rng(seed)
+    way, shot, query = random.integers([2, 1, 1], 7).tolist()
+    sizes = random.integers(shot + query, shot + query + 1 + 2 * seed, size=way + 3)
+    class_of, shape = np.arange(len(sizes)).repeat(sizes), Shape(way=way, shot=shot, query=query)
+    uneven = joined(sample_imbalanced(sizes, shape, seed, 300))
+
+    assert np.array_equal(uneven.support, sampled(sizes, shape, seed, 300).support)
+    assert np.array_equal(uneven.query[:7], joined(sample_imbalanced(sizes, shape, seed, 7)).query)
+    for classes, support, queries, labels in zip(*uneven, strict=True):
+        assert len({*support, *queries}) == shape.images
+        assert class_of[queries].tolist() == classes[labels].tolist()
+
+
+def test_uneven_queries_follow_dirichlet_2():
+    uneven = joined(sample_imbalanced(np.full(9, 600), Shape(way=5, shot=1, query=15), 0, 4000))
+    counts = (uneven.labels[..., None] == np.arange(5)).sum(1)
+    assert counts.var() == pytest.approx(dirichlet_multinomial([2] * 5, 75).var()[0], rel=0.05)

@@ -14,6 +14,7 @@ from tests.support import Project, edit_params, schedule
 from tests.test_baselines import SETTINGS
 
 STUDY = "studies.glyphs"
+GRAPHS = {"tune@glyphs", "propagate@glyphs"}
 REPORTING = {"figures@glyphs", "report@glyphs", "overview"}
 
 
@@ -48,6 +49,7 @@ def test_the_report_is_whole_and_its_links_lead_somewhere(finished):
         ("glyphs", 2, 200)
     }
     assert (inductive.accuracy > 2 * 100 / inductive.way).all()
+    assert set(results[results.transductive].classifier) == {"spreading", "relation"}
     assert results.data.str.contains("synthetic").all()
     for page in finished.folder.glob("reports/**/README.md"):
         links = re.findall(r"\]\((.+?)\)", page.read_text())
@@ -61,6 +63,7 @@ def test_mlflow_has_one_complete_run_for_each_model(finished):
     accuracy = sum(run.data.metrics["test/5way_1shot"] for run in runs[:2]) / 2
     metrics = json.loads((finished.folder / "reports/metrics/glyphs.json").read_text())
     assert round(accuracy, 2) == metrics["pn"]["5way_1shot"]
+    assert "test_dirichlet_relation/5way_1shot" in runs[-1].data.metrics
     for run in runs:
         assert {a.path for a in client.list_artifacts(run.info.run_id)} == {"figures", "model"}
 
@@ -76,7 +79,7 @@ def test_status_is_clean_in_a_windows_style_checkout(project):
 
 def test_a_margin_edit_retrains_that_method_and_going_back_trains_nothing(project, finished):
     edit_params(project.folder, {f"{STUDY}.methods.pn_m.margin": 0.8})
-    assert project.repro() == {"train@glyphs-pn_m", "evaluate@glyphs-pn_m"} | REPORTING
+    assert project.repro() == {"train@glyphs-pn_m", "evaluate@glyphs-pn_m"} | GRAPHS | REPORTING
     assert "pn_m.margin" in project.run("dvc", "params", "diff")
     changed = project.run("dvc", "metrics", "diff")
     assert "pn_m.5way_1shot" in changed
@@ -93,18 +96,22 @@ def test_a_margin_edit_retrains_that_method_and_going_back_trains_nothing(projec
 
 
 def test_a_test_edit_trains_nothing_and_a_dropped_method_leaves_the_report(project):
-    edit_params(project.folder, {f"{STUDY}.test.way": [3], "methods": ["pn_m"]})
-    assert project.repro() == {"evaluate@glyphs-pn_m"} | REPORTING
+    edit_params(project.folder, {f"{STUDY}.test.way": [3], "methods": ["pn"]})
+    assert project.repro() == {"evaluate@glyphs-pn"} | GRAPHS | REPORTING
     results = pd.read_csv(project.folder / "reports/glyphs/results.csv")
-    assert (set(results.way), set(results.method)) == ({3}, {"pn_m"})
-    assert {"test/3way_1shot", "test/5way_1shot"} <= set(tracked(project)[1][-1].data.metrics)
+    assert (set(results.way), set(results.method)) == ({3}, {"pn"})
+    assert {"test/3way_1shot", "test/5way_1shot"} <= set(tracked(project)[1][0].data.metrics)
 
 
 @pytest.mark.parametrize(
     ("file", "stale"),
     [
         ("reporting/embedding_figures.py", {"figures@glyphs"}),
-        ("methods/classifiers.py", {"evaluate@glyphs-pn", "evaluate@glyphs-pn_m"}),
+        (
+            "methods/classifiers.py",
+            {"evaluate@glyphs-pn", "evaluate@glyphs-pn_m", "propagate@glyphs"},
+        ),
+        ("methods/graph.py", GRAPHS),
     ],
 )
 def test_a_code_edit_makes_only_its_stages_stale(project, file, stale):

@@ -28,6 +28,8 @@ UPSTREAM = {
     "split": {"data/prepared.py"},
     "train": {"data/prepared.py", "data/splits.py"},
     "evaluate": {"data/prepared.py", "data/splits.py"},
+    "tune": {"data/prepared.py", "data/splits.py"},
+    "propagate": {"data/prepared.py", "data/splits.py"},
     "figures": {"data/episodes.py"},
     "report": {"data/splits.py"},
     "overview": {

@@ -10,18 +10,17 @@ from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
 
 from pipeline.data.decoding import UnreadableImageError, decode
 from pipeline.data.raw import read_listing
 from pipeline.errors import UserError
-from pipeline.files import atomic, write_text
+from pipeline.files import Record, atomic
 from pipeline.preprocessing import Preprocessing
 
 _IMAGES, _INDEX = "images.npy", "index.json"
 
 
-class Index(BaseModel):
+class Index(Record):
     variant: str
     fingerprint: str
     preprocessing: Preprocessing
@@ -59,12 +58,12 @@ def write_prepared(raw: Path, preprocessing: Preprocessing, folder: Path) -> Ind
         class_sizes={class_name: len(names) for class_name, names in classes.items()},
         duplicates=[group for group in by_content.values() if len(dict(group)) > 1],
     )
-    write_text(folder / _INDEX, index.model_dump_json(indent=1))
+    index.write(folder / _INDEX)
     return index
 
 
 def read_index(folder: Path) -> Index:
-    return Index.model_validate_json((folder / _INDEX).read_bytes())
+    return Index.read(folder / _INDEX)
 
 
 def map_images(folder: Path) -> NDArray[np.uint8]:

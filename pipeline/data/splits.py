@@ -1,20 +1,17 @@
 """Dividing classes between training, validation and test."""
 
 import hashlib
-from pathlib import Path
-from typing import Self
-
-from pydantic import BaseModel
 
 from pipeline.config import Dataset, PartName
 from pipeline.data.prepared import Index
 from pipeline.data.sources.source import Source
 from pipeline.errors import UserError
+from pipeline.files import Record
 
 QUARTER_TURNS = ("", " turned 90°", " turned 180°", " turned 270°")
 
 
-class Split(BaseModel):
+class Split(Record):
     """A study's data. It holds the fingerprint, so later stages need depend on nothing else."""
 
     dataset: str
@@ -22,10 +19,6 @@ class Split(BaseModel):
     index: Index
     quarter_turns: bool
     classes: dict[PartName, list[str]]
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        return cls.model_validate_json(path.read_bytes())
 
     @property
     def description(self) -> str:

@@ -1,13 +1,11 @@
 """What evaluating one model gives. The report and MLflow are made from these files alone."""
 
-from pathlib import Path
-from typing import Self
-
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from pipeline.config import Shape, Test
+from pipeline.files import Record
 from pipeline.records import TrainingRecord
 
 
@@ -36,7 +34,7 @@ class ClusterQuality(BaseModel):
     distance_ratio: float  # mean distance within classes ÷ between them; lower is better
 
 
-class Result(BaseModel):
+class Result(Record):
     training: TrainingRecord
     baselines: list[str]
     transductive: bool
@@ -44,7 +42,3 @@ class Result(BaseModel):
     scores: list[Score]
     confusion: Confusion
     clusters: ClusterQuality | None  # a method that adapts to each episode has no embeddings
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        return cls.model_validate_json(path.read_bytes())

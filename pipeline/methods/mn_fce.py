@@ -36,7 +36,7 @@ class ContextEncoder(Encoder):
         return support + states.float().unflatten(2, (2, -1)).sum(2)[:, order.argsort()]
 
     def refine_query(self, query: Tensor, support: Tensor, steps: int, scale: float) -> Tensor:
-        """An LSTM that reads the support through attention, with a skip from the query's feature."""
+        """An LSTM that reads the support through attention, with a skip from its input."""
         given = self.from_query(F.normalize(query, dim=2))
         gates, cell = given, torch.zeros_like(query)
         for step in range(1, steps + 1):

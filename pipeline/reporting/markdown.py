@@ -24,9 +24,9 @@ def table(frame: pd.DataFrame, right: Sequence[str] = ()) -> str:
 
 def wide(frame: pd.DataFrame, rows: list[str], cells: list[str]) -> str:
     """A table of `cells`, one for each row of `frame`, with a column for each setting."""
-    spread = frame.assign(cell=cells).pivot_table(
-        "cell", index=rows, columns="setting", aggfunc="first", sort=False
-    )
+    spread = frame.assign(cell=cells).pivot(index=rows, columns="setting", values="cell")
+    first_seen = pd.MultiIndex.from_frame(frame[rows].drop_duplicates())
+    spread = spread.loc[first_seen, frame.setting.unique()]
     return table(spread.reset_index(), right=list(spread.columns))
 
 

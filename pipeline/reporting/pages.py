@@ -1,6 +1,6 @@
 """The pages that a reviewer reads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from pipeline.reporting.tables import Results, with_setting
 _MOST_DUPLICATES = 20
 
 
-def study_page(study: str, results: Results, split: Split) -> str:
+def study_page(study: str, results: Results, graphs: pd.DataFrame, split: Split) -> str:
     first = next(iter(results.values()))
     recipe, accuracy = first[0].training.recipe, tables.accuracy_table(results)
     return markdown.render(
@@ -28,6 +28,7 @@ def study_page(study: str, results: Results, split: Split) -> str:
         accuracy=_accuracy(accuracy),
         published=_published(split.dataset, recipe.train, accuracy),
         differences=_differences(tables.difference_table(results)),
+        graphs=_graphs(graphs),
         models=_models(results),
         confusion_shape=first[0].confusion.shape,
         confusions=_confusions(results),
@@ -40,7 +41,12 @@ def overview_page(
     studies: Mapping[str, pd.DataFrame], baselines: Mapping[str, pd.DataFrame], not_run: list[str]
 ) -> str:
     sections = [
-        {"name": name, "first": table.iloc[0], "accuracy": _accuracy(table)}
+        {
+            "name": name,
+            "first": table.iloc[0],
+            "inductive": _accuracy(table[~table.transductive]),
+            "transductive": _accuracy(table[table.transductive]),
+        }
         for name, table in studies.items()
     ]
     return markdown.render(
@@ -71,9 +77,32 @@ def _accuracy_cell(row: Any) -> str:
     return f"{row.accuracy:.2f} ± {row.ci95:.2f}" + f" ({row.seed_std:.2f})" * (row.seeds > 1)
 
 
-def _accuracy(table: pd.DataFrame) -> str:
+def _accuracy(table: pd.DataFrame, rows: Sequence[str] = ("method", "classifier")) -> str:
     cells = [_accuracy_cell(row) for row in table.itertuples()]
-    return markdown.wide(with_setting(table), ["method", "classifier"], cells)
+    return markdown.wide(with_setting(table), list(rows), cells) if cells else ""
+
+
+def _graphs(table: pd.DataFrame) -> dict[str, Any]:
+    if table.empty:
+        return {}
+    relation = table[table.classifier == "relation"]
+    gains = pd.concat(
+        relation.assign(
+            **{"relation over": name},
+            difference=relation[f"over_{name}"],
+            **{
+                field: relation[f"over_{name}_{field}"]
+                for field in ("ci95", "seed_ci95", "verdict")
+            },
+        )
+        for name in ("inductive", "spreading")
+    )
+    cells = [_difference_cell(row) for row in gains.itertuples()]
+    return {
+        "episodes": table.episodes[0],
+        "accuracy": _accuracy(table, ["method", "queries", "classifier"]),
+        "gains": markdown.wide(with_setting(gains), ["relation over", "method", "queries"], cells),
+    }
 
 
 def _published(dataset: str, training: Training, accuracy: pd.DataFrame) -> str:
@@ -91,11 +120,11 @@ def _published(dataset: str, training: Training, accuracy: pd.DataFrame) -> str:
 def _differences(table: pd.DataFrame) -> str:
     if table.empty:
         return ""
-    cells = [difference_cell(row) for row in table.itertuples()]
+    cells = [_difference_cell(row) for row in table.itertuples()]
     return markdown.wide(with_setting(table), ["method", "baseline"], cells)
 
 
-def difference_cell(row: Any) -> str:
+def _difference_cell(row: Any) -> str:
     cell = f"{row.difference:+.2f} ± {row.ci95:.2f}" + f" [{row.seed_ci95:.2f}]" * (row.seeds > 1)
     return f"**{cell}**" if row.verdict in ("better", "worse") else cell
 

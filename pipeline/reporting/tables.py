@@ -136,7 +136,8 @@ def to_metrics(table: pd.DataFrame) -> str:
     digest = hashlib.sha256(to_csv(table).encode()).hexdigest()[:12]
     metrics = {"data": table.data[0], "schedule": table.schedule[0], "table": digest}
     for row in table.itertuples():
-        metrics.setdefault(row.method, {})[f"{row.way}way_{row.shot}shot"] = round(row.accuracy, 2)
+        name = f"{row.method}+{row.classifier}" if row.transductive else row.method
+        metrics.setdefault(name, {})[f"{row.way}way_{row.shot}shot"] = round(row.accuracy, 2)
     return json.dumps(metrics, indent=2, ensure_ascii=False)
 
 

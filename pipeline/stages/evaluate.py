@@ -10,7 +10,7 @@ from pipeline.evaluation.clusters import cluster_quality, sample_positions
 from pipeline.evaluation.results import Result
 from pipeline.evaluation.scoring import embed, own_classifier
 from pipeline.evaluation.testing import score_with_confusion
-from pipeline.files import atomic, write_text
+from pipeline.files import atomic
 from pipeline.methods.classifiers import classifier_of
 from pipeline.methods.registry import load_model
 from pipeline.records import TrainingRecord
@@ -40,7 +40,7 @@ def evaluate(group: str, name: str) -> None:
         )
         sample = embeddings.cpu().numpy()[positions]
         result = Result(
-            training=TrainingRecord.model_validate_json(paths.training_record(*place).read_bytes()),
+            training=TrainingRecord.read(paths.training_record(*place)),
             baselines=list(method.baselines),
             transductive=method.transductive,
             test=job.test,
@@ -48,7 +48,7 @@ def evaluate(group: str, name: str) -> None:
             confusion=max(confusions, key=lambda c: (c.shape.way, -c.shape.shot)),  # the hardest
             clusters=None if method.adapts else cluster_quality(sample),
         )
-        write_text(paths.result(*place), result.model_dump_json())
+        result.write(paths.result(*place))
         if seed == job.seeds[0] and group != BASELINES:
             with atomic(paths.sample(group, name)) as path, path.open("wb") as file:
                 np.savez(file, embeddings=sample, names=np.array(part.class_names)[sample_classes])

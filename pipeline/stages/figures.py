@@ -4,9 +4,11 @@ import numpy as np
 
 from pipeline import paths
 from pipeline.config import load_params
+from pipeline.evaluation.graph_results import GraphResults
 from pipeline.reporting import tables
 from pipeline.reporting.accuracy_figures import draw_accuracy, draw_curves, draw_differences
 from pipeline.reporting.embedding_figures import draw_distances, draw_tsne
+from pipeline.reporting.relation_figure import draw_relations
 from pipeline.stages.inputs import read_results
 
 
@@ -22,6 +24,9 @@ def figures(study: str) -> None:
     draw_curves(tables.curve_table(results), folder / "curves.png", caption)
     if len(differences := tables.difference_table(results)):
         draw_differences(differences, folder / "differences.png", caption)
+
+    if example := GraphResults.read(paths.graph_results(study)).example:
+        draw_relations(example, folder / "relations.png", caption)
 
     files = {method: dict(np.load(paths.sample(study, method))) for method in results}
     samples = {method: file["embeddings"] for method, file in files.items()}

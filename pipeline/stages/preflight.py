@@ -33,6 +33,8 @@ def checked_params() -> Params:
         at = f"studies.{name}.methods"
         for method, settings in study.methods.items():
             build_method(method, settings, f"{at}.{method}")
+        for method in study.graph.encoders:
+            look_up("method", method, METHODS, at=f"studies.{name}.graph.encoders")
         if missing := [method for method in params.methods if method not in study.methods]:
             raise UserError(f"params.yaml: {at}: add the settings of {listing(missing)}")
     for job in params.jobs:

@@ -1,10 +1,14 @@
 """Write a study's tables and page, and bring MLflow up to date."""
 
+import pandas as pd
+
 from pipeline import paths, tracking
 from pipeline.config import load_params
 from pipeline.data.splits import Split
+from pipeline.evaluation.graph_results import GraphResults
 from pipeline.files import write_text
 from pipeline.reporting import tables
+from pipeline.reporting.graph_table import graph_table
 from pipeline.reporting.pages import study_page
 from pipeline.stages.inputs import read_results
 from pipeline.stages.track import track_job
@@ -13,9 +17,17 @@ from pipeline.stages.track import track_job
 def report(study: str) -> None:
     params = load_params(paths.PARAMS)
     results, folder = read_results(params, study), paths.REPORTS / study
+    graphs = graph_table(GraphResults.read(paths.graph_results(study)))
+    transductive = [
+        row
+        for row in graphs.to_dict("records")
+        if row["transductive"] and row["queries"] == "balanced"
+    ]
     accuracy = tables.accuracy_table(results)
+    accuracy = pd.DataFrame(accuracy.to_dict("records") + transductive, columns=accuracy.columns)
 
     write_text(folder / "results.csv", tables.to_csv(accuracy))
+    write_text(folder / "graphs.csv", tables.to_csv(graphs))
     write_text(folder / "differences.csv", tables.to_csv(tables.difference_table(results)))
     write_text(folder / "models.csv", tables.to_csv(tables.model_table(results), decimals=3))
     for method, curves in tables.curve_table(results).groupby("method"):
@@ -24,7 +36,9 @@ def report(study: str) -> None:
 
     write_text(paths.metrics(study), tables.to_metrics(accuracy))
 
-    write_text(folder / "README.md", study_page(study, results, Split.read(paths.split(study))))
+    write_text(
+        folder / "README.md", study_page(study, results, graphs, Split.read(paths.split(study)))
+    )
     print(f"Wrote {folder / 'README.md'}")
     with tracking.best_effort():
         for method in params.methods:

@@ -5,7 +5,6 @@ from pipeline.config import load_params, look_up
 from pipeline.data.prepared import read_index
 from pipeline.data.sources import SOURCES
 from pipeline.data.splits import Split, split_classes
-from pipeline.files import write_text
 
 
 def split(study: str) -> None:
@@ -19,5 +18,5 @@ def split(study: str) -> None:
         quarter_turns=dataset.quarter_turns,
         classes=split_classes(name, source, dataset),
     )
-    write_text(paths.split(study), result.model_dump_json(indent=1))
+    result.write(paths.split(study))
     print(", ".join(f"{len(names):,} {part} classes" for part, names in result.classes.items()))

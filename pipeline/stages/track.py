@@ -1,9 +1,10 @@
 """Put the models and results on disk in MLflow, wherever they came from."""
 
 from pipeline import paths, tracking
-from pipeline.config import Job, load_params
+from pipeline.config import Job, Shape, load_params
+from pipeline.evaluation.graph_results import GraphResults
 from pipeline.evaluation.results import Result
-from pipeline.records import TrainingRecord
+from pipeline.records import Recipe, TrainingRecord
 
 
 def track() -> None:
@@ -17,14 +18,24 @@ def track_job(job: Job) -> int:
     """Returns how many of its models exist."""
     runs = [(job.group, job.name, seed) for seed in job.seeds]
     trained = [name for name in runs if paths.training_record(*name).exists()]
+    graph_file = paths.graph_results(job.group)
+    graphs = GraphResults.read(graph_file) if graph_file.exists() else None
     for name in trained:
-        record = TrainingRecord.model_validate_json(paths.training_record(*name).read_bytes())
+        record = TrainingRecord.read(paths.training_record(*name))
         run = tracking.Run(record.recipe)
         run.log_model(record, paths.model(*name))
         # A result left from before a retraining belongs to another run.
         path = paths.result(*name)
         if path.exists() and (result := Result.read(path)).training == record:
-            run.log_evaluation(result.test.model_dump_json(), _metrics(result))
+            settings, metrics = result.test.model_dump_json(), _metrics(result)
+            if graphs and (graph_metrics := _graph_metrics(graphs, record.recipe)):
+                settings += "".join(
+                    f"\n{c.shape} {c.classifier}: {c.settings}"
+                    for c in graphs.choices
+                    if c.method == job.method
+                )
+                metrics |= graph_metrics
+            run.log_evaluation(settings, metrics)
             run.log_files(sorted(paths.figures(job.group).glob("*.png")), "figures")
         run.end("FINISHED")
     return len(trained)
@@ -32,7 +43,19 @@ def track_job(job: Job) -> int:
 
 def _metrics(result: Result) -> dict[str, float]:
     accuracies = {
-        f"test/{score.shape.way}way_{score.shape.shot}shot": float(score.accuracies.mean())
-        for score in result.scores
+        f"test/{_key(score.shape)}": float(score.accuracies.mean()) for score in result.scores
     }
     return accuracies | {f"clusters/{name}": value for name, value in result.clusters or ()}
+
+
+def _graph_metrics(graphs: GraphResults, recipe: Recipe) -> dict[str, float]:
+    return {
+        f"test_{run.queries}_{score.classifier}/{_key(score.shape)}": float(score.accuracies.mean())
+        for run in graphs.runs
+        if run.recipe == recipe
+        for score in run.scores
+    }
+
+
+def _key(shape: Shape) -> str:
+    return f"{shape.way}way_{shape.shot}shot"

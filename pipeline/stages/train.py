@@ -13,7 +13,6 @@ from pipeline.data.parts import open_part
 from pipeline.data.splits import Split
 from pipeline.errors import UserError
 from pipeline.evaluation.validation import validate
-from pipeline.files import write_text
 from pipeline.methods.method import Method
 from pipeline.methods.registry import build_method
 from pipeline.models.store import Card, save_model
@@ -82,7 +81,7 @@ def train(group: str, name: str) -> None:
             )
             save_model(paths.model(*place), trainer.network, card)
             record = TrainingRecord(recipe=recipe, curve=curve)
-            write_text(paths.training_record(*place), record.model_dump_json(indent=1))
+            record.write(paths.training_record(*place))
             run.log_model(record, paths.model(*place))
 
     # Only now, so that a kill during one seed does not lose those before it.
