@@ -181,7 +181,7 @@ baselines:
   statistician_omniglot:
     study: omniglot_5way
     method: statistician
-    settings: {}
+    settings: {filters: 64, warm_up: 400}
     seeds: [0]
     # 32 sets of 5 images, as published. Its authors train for 300 epochs.
     train:

@@ -1,4 +1,4 @@
-"""`relation` beside easyfsl's transductive methods, on a trained study's embeddings and episodes."""
+"""`relation` beside easyfsl's transductive methods, on a study's embeddings and episodes."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator

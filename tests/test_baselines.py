@@ -21,7 +21,7 @@ from tests.support import DEVICES, Watcher, schedule
 SETTINGS = {
     "siamese": {},
     "mn_fce": {"scale": 10, "steps": 3, "tasks": 2},
-    "statistician": {},
+    "statistician": {"filters": 16, "warm_up": 200},
     "maml": {
         **{"filters": 16, "strided": True, "tasks": 4, "first_order": False},
         **{"inner_rate": 0.5, "inner_steps": 2, "test_steps": 3, "query_statistics": False},
@@ -158,6 +158,7 @@ def normal(gaussian):
 
 def test_the_statistician_scores_by_the_kl_from_the_support_to_the_query():
     method, network = built("statistician")
+    network.eval()
     support, query = torch.randn(1, 3, 2, 256) * 20, torch.randn(1, 4, 256) * 20
     expected = [
         [
@@ -175,7 +176,7 @@ def test_the_statistician_scores_by_the_kl_from_the_support_to_the_query():
 
 
 def test_the_statisticians_loss_is_the_negative_evidence_bound():
-    method, network = built("statistician")
+    method, network = built("statistician", warm_up=1)
     seen, images = {}, episodes()
     for name in ("set_head", "image_head", "prior_head", "decoder"):
         module = getattr(network, name)
@@ -238,7 +239,7 @@ def test_full_context_leaves_plain_matching_when_its_lstms_are_silent():
     [
         ("siamese", {"episodes": 300, "way": 10}),
         ("mn_fce", {"episodes": 400}),
-        ("statistician", {"episodes": 100, "way": 8}),
+        ("statistician", {"episodes": 400, "way": 12, "query": 3}),
         ("maml", {"episodes": 600}),
         ("meta_lstm", {"episodes": 200}),
     ],

@@ -3,10 +3,11 @@
 A set is the images of one class in an episode. It has a latent c, and each image a latent z.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
+from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from pipeline.config import Shape
@@ -14,8 +15,6 @@ from pipeline.methods.method import Method, split_episode
 from pipeline.preprocessing import Preprocessing
 
 _SET_LATENT, _IMAGE_LATENT, _HIDDEN = 512, 16, 256
-_ENCODER_WIDTHS = (64, 128, 256)
-_DECODER_WIDTHS = (128, 64, 32)
 
 
 class Gaussian(NamedTuple):
@@ -37,14 +36,15 @@ def divergence(q: Gaussian, p: Gaussian) -> Tensor:
 
 
 class SetAutoencoder(nn.Module):
-    def __init__(self, preprocessing: Preprocessing) -> None:
+    def __init__(self, preprocessing: Preprocessing, filters: int) -> None:
         super().__init__()
         sizes = [-(-preprocessing.size // 2**halvings) for halvings in range(4)]
-        self.features = _encoder(preprocessing.channels, sizes[-1])
-        self.set_head = _dense(_HIDDEN + 1, 2 * _SET_LATENT)  # q(c | set)
-        self.image_head = _dense(_HIDDEN + _SET_LATENT, 2 * _IMAGE_LATENT)  # q(z | x, c)
-        self.prior_head = _dense(_SET_LATENT, 2 * _IMAGE_LATENT)  # p(z | c)
-        self.decoder = _decoder(preprocessing.channels, sizes)  # p(x | z, c)
+        self.features = _encoder(preprocessing.channels, filters, sizes[-1])
+        self.set_head = Dense(_HIDDEN + 1, 2 * _SET_LATENT)  # q(c | set)
+        self.image_head = Dense(_HIDDEN + _SET_LATENT, 2 * _IMAGE_LATENT)  # q(z | x, c)
+        self.prior_head = Dense(_SET_LATENT, 2 * _IMAGE_LATENT)  # p(z | c)
+        self.decoder = _decoder(preprocessing.channels, filters, sizes)  # p(x | z, c)
+        self.updates = nn.Buffer(torch.zeros(()))
         self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -61,11 +61,16 @@ class SetAutoencoder(nn.Module):
 class Statistician(Method):
     classifier = "divergence"
 
+    filters: Annotated[int, Field(ge=2)]  # doubled after every third convolution
+    # Updates over which the KL terms' weight rises to 1. It gives the decoder time to learn to
+    # read the latents; 1 switches it off.
+    warm_up: PositiveInt
+
     def architecture(self, way: int) -> dict[str, Any]:
-        return {"backbone": "conv9"}
+        return {"filters": self.filters}
 
     def network(self, architecture: dict[str, Any], preprocessing: Preprocessing) -> SetAutoencoder:
-        return SetAutoencoder(preprocessing)
+        return SetAutoencoder(preprocessing, **architecture)
 
     def training_loss(self, network: SetAutoencoder, images: Tensor, shape: Shape) -> Tensor:
         """The negative evidence bound, per image."""
@@ -86,11 +91,11 @@ class Statistician(Method):
         logits = network.decoder(latents.flatten(0, 1)).float()
 
         zero = c.new_zeros(())
-        return (
-            F.binary_cross_entropy_with_logits(logits, pixels, reduction="sum")
-            + divergence(image_posterior, Gaussian.of(network.prior_head(c))).sum()
-            + divergence(set_posterior, Gaussian(zero, zero)).sum()  # once a set
-        ) / len(pixels)
+        image_terms = divergence(image_posterior, Gaussian.of(network.prior_head(c))).sum()
+        set_terms = divergence(set_posterior, Gaussian(zero, zero)).sum()  # once a set
+        weight = (network.updates.add_(1) / self.warm_up).clamp_max(1)
+        reconstruction = F.binary_cross_entropy_with_logits(logits, pixels, reduction="sum")
+        return (reconstruction + weight * (image_terms + set_terms)) / len(pixels)
 
     def classify(self, network: SetAutoencoder, support: Tensor, query: Tensor) -> Tensor:
         """Minus KL(q(c | support) ‖ q(c | query))."""
@@ -115,9 +120,9 @@ def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
     )
 
 
-def _encoder(channels: int, last_size: int) -> nn.Module:
+def _encoder(channels: int, filters: int, last_size: int) -> nn.Module:
     layers = nn.Sequential()
-    for width in _ENCODER_WIDTHS:
+    for width in (filters, 2 * filters, 4 * filters):
         for stride in (1, 1, 2):
             layers.append(_convolution(channels, width, stride))
             channels = width
@@ -125,20 +130,29 @@ def _encoder(channels: int, last_size: int) -> nn.Module:
     return layers.extend([nn.Flatten(), dense, nn.BatchNorm1d(_HIDDEN), nn.ELU()])
 
 
-def _decoder(channels: int, sizes: list[int]) -> nn.Module:
+def _decoder(channels: int, filters: int, sizes: list[int]) -> nn.Module:
     """Lighter than the encoder, since only training runs it."""
     *larger, smallest = sizes
-    inputs = _DECODER_WIDTHS[0]
+    inputs = 2 * filters
     layers = nn.Sequential(
-        _dense(_IMAGE_LATENT + _SET_LATENT, inputs * smallest**2),
+        Dense(_IMAGE_LATENT + _SET_LATENT, inputs * smallest**2),
         nn.Unflatten(1, (inputs, smallest, smallest)),
     )
-    for size, width in zip(reversed(larger), _DECODER_WIDTHS, strict=True):
+    for size, width in zip(reversed(larger), (inputs, filters, filters // 2), strict=True):
         layers.extend([nn.Upsample(size), _convolution(inputs, width)])
         inputs = width
-    return layers.append(nn.Conv2d(inputs, channels, 3, padding=1))
+    pixels = nn.Conv2d(inputs, channels, 3, padding=1)
+    assert pixels.bias is not None
+    nn.init.constant_(pixels.bias, -2.5)  # most of a drawing is blank
+    return layers.append(pixels)
 
 
-def _dense(inputs: int, outputs: int) -> nn.Module:
-    hidden = (nn.Linear(inputs, _HIDDEN), nn.ELU(), nn.Linear(_HIDDEN, _HIDDEN), nn.ELU())
-    return nn.Sequential(*hidden, nn.Linear(_HIDDEN, outputs))
+class Dense(nn.Sequential):
+    """One hidden layer. Without its batch norm the latents' noise drowns what they carry."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        hidden = nn.Linear(inputs, _HIDDEN, bias=False), nn.BatchNorm1d(_HIDDEN), nn.ELU()
+        super().__init__(*hidden, nn.Linear(_HIDDEN, outputs))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return super().forward(rows.reshape(-1, rows.shape[-1])).view(*rows.shape[:-1], -1)
