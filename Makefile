@@ -22,7 +22,7 @@ test: $(INSTALLED)
 	.venv/bin/pytest
 
 bench: $(INSTALLED)
-	.venv/bin/dvc repro tune@glyphs  # the graph classifiers need a trained encoder
+	.venv/bin/dvc repro tune@glyphs-pn_m  # the graph classifiers need a trained encoder
 	.venv/bin/python -m benchmarks
 
 requirements:

@@ -8,7 +8,8 @@ stages:
       deps:
         - pipeline/stages/fetch.py
         - pipeline/data/raw.py
-        - pipeline/data/sources
+        - pipeline/data/sources/source.py
+        - pipeline/data/sources/${key}
       outs:
         - data/raw/${key}.zip:
             push: false  # images stay off the remote
@@ -22,7 +23,7 @@ stages:
         - pipeline/data/decoding.py
         - pipeline/data/prepared.py
         - pipeline/data/raw.py
-        - pipeline/data/sources
+        - pipeline/data/sources/${key}
         - data/raw/${key}.zip
       params:
         - datasets.${key}.image_size
@@ -36,7 +37,7 @@ stages:
       cmd: python -m pipeline split ${key}
       deps:
         - pipeline/stages/split.py
-        - pipeline/data/sources
+        - pipeline/data/sources/${item.dataset}
         - pipeline/data/splits.py
         - data/prepared/${item.dataset}
       params:
@@ -58,7 +59,10 @@ stages:
       - pipeline/evaluation/validation.py
       - pipeline/methods/losses.py
       - pipeline/methods/method.py
-      - pipeline/models
+      - pipeline/models/conv4.py
+      - pipeline/models/encoder.py
+      - pipeline/models/pooling.py
+      - pipeline/models/store.py
       - pipeline/records.py
       - pipeline/training
       - data/splits/${item.study}.json  # holds the images' fingerprint
@@ -86,7 +90,10 @@ stages:
       - pipeline/methods/classifiers.py
       - pipeline/methods/losses.py
       - pipeline/methods/method.py
-      - pipeline/models
+      - pipeline/models/conv4.py
+      - pipeline/models/encoder.py
+      - pipeline/models/pooling.py
+      - pipeline/models/store.py
       - pipeline/records.py
       - pipeline/training/runtime.py
       - data/splits/${item.study}.json
@@ -98,64 +105,74 @@ stages:
       - data/results/${item.study}/${item.method}
 
   # The graph classifiers: their settings from validation classes, then their test scores.
+  # For a method that is not among the study's `graph.encoders`, these write empty files.
   tune:
-    foreach: ${studies}
-    do:
-      cmd: python -m pipeline tune ${key}
-      deps:
-        - pipeline/stages/tune.py
-        - pipeline/data/episodes.py
-        - pipeline/data/imbalance.py
-        - pipeline/data/parts.py
-        - pipeline/evaluation/graph_results.py
-        - pipeline/evaluation/results.py
-        - pipeline/evaluation/scoring.py
-        - pipeline/evaluation/transductive.py
-        - pipeline/methods/graph.py
-        - pipeline/methods/losses.py
-        - pipeline/methods/method.py
-        - pipeline/models
-        - pipeline/records.py
-        - pipeline/training/runtime.py
-        - data/splits/${key}.json
-        - data/models/${key}
-      params:
-        - methods
-        - studies.${key}.graph
-        - studies.${key}.test.way
-        - studies.${key}.test.shot
-        - studies.${key}.test.query
-      outs:
-        - data/graphs/${key}/choices.json
+    matrix:
+      study: ${studies}
+      method: ${methods}
+    cmd: python -m pipeline tune ${item.study} ${item.method}
+    deps:
+      - pipeline/stages/tune.py
+      - pipeline/data/episodes.py
+      - pipeline/data/imbalance.py
+      - pipeline/data/parts.py
+      - pipeline/evaluation/graph_results.py
+      - pipeline/evaluation/results.py
+      - pipeline/evaluation/scoring.py
+      - pipeline/evaluation/transductive.py
+      - pipeline/methods/classifiers.py
+      - pipeline/methods/graph.py
+      - pipeline/methods/losses.py
+      - pipeline/methods/method.py
+      - pipeline/models/conv4.py
+      - pipeline/models/encoder.py
+      - pipeline/models/pooling.py
+      - pipeline/models/store.py
+      - pipeline/records.py
+      - pipeline/training/runtime.py
+      - data/splits/${item.study}.json
+      - data/models/${item.study}/${item.method}
+    params:
+      - studies.${item.study}.seeds
+      - studies.${item.study}.graph
+      - studies.${item.study}.test.way
+      - studies.${item.study}.test.shot
+      - studies.${item.study}.test.query
+    outs:
+      - data/graphs/${item.study}/${item.method}/choices.json
 
   propagate:
-    foreach: ${studies}
-    do:
-      cmd: python -m pipeline propagate ${key}
-      deps:
-        - pipeline/stages/propagate.py
-        - pipeline/data/episodes.py
-        - pipeline/data/imbalance.py
-        - pipeline/data/parts.py
-        - pipeline/evaluation/graph_results.py
-        - pipeline/evaluation/results.py
-        - pipeline/evaluation/scoring.py
-        - pipeline/evaluation/transductive.py
-        - pipeline/methods/classifiers.py
-        - pipeline/methods/graph.py
-        - pipeline/methods/losses.py
-        - pipeline/methods/method.py
-        - pipeline/models
-        - pipeline/records.py
-        - pipeline/training/runtime.py
-        - data/splits/${key}.json
-        - data/models/${key}
-        - data/graphs/${key}/choices.json
-      params:
-        - studies.${key}.graph.test_episodes
-        - studies.${key}.test
-      outs:
-        - data/graphs/${key}/results.json
+    matrix:
+      study: ${studies}
+      method: ${methods}
+    cmd: python -m pipeline propagate ${item.study} ${item.method}
+    deps:
+      - pipeline/stages/propagate.py
+      - pipeline/data/episodes.py
+      - pipeline/data/imbalance.py
+      - pipeline/data/parts.py
+      - pipeline/evaluation/graph_results.py
+      - pipeline/evaluation/results.py
+      - pipeline/evaluation/scoring.py
+      - pipeline/evaluation/transductive.py
+      - pipeline/methods/classifiers.py
+      - pipeline/methods/graph.py
+      - pipeline/methods/losses.py
+      - pipeline/methods/method.py
+      - pipeline/models/conv4.py
+      - pipeline/models/encoder.py
+      - pipeline/models/pooling.py
+      - pipeline/models/store.py
+      - pipeline/records.py
+      - pipeline/training/runtime.py
+      - data/splits/${item.study}.json
+      - data/models/${item.study}/${item.method}
+      - data/graphs/${item.study}/${item.method}/choices.json
+    params:
+      - studies.${item.study}.graph.test_episodes
+      - studies.${item.study}.test
+    outs:
+      - data/graphs/${item.study}/${item.method}/results.json
 
   figures:
     foreach: ${studies}
@@ -174,7 +191,7 @@ stages:
         - pipeline/reporting/embedding_figures.py
         - pipeline/reporting/relation_figure.py
         - pipeline/reporting/tables.py
-        - data/graphs/${key}/results.json
+        - data/graphs/${key}
         - data/results/${key}
       params:
         - methods
@@ -201,7 +218,7 @@ stages:
         - pipeline/reporting/tables.py
         - pipeline/reporting/templates/study.md
         - data/splits/${key}.json
-        - data/graphs/${key}/results.json
+        - data/graphs/${key}
         - data/results/${key}
         - reports/${key}/figures
       params:

@@ -188,9 +188,9 @@ baselines:
       way: 32
       shot: 1
       query: 4
-      episodes: 10000
+      episodes: 8000
       learning_rate: 0.001
-      halve_every: 4000
+      halve_every: 3000
       precision: auto
     validation: {way: 5, shot: 1, query: 5, episodes: 500, every: 500, seed: 1}
     test: {way: [5, 20], shot: [1, 5], episodes: 2000}
@@ -242,7 +242,7 @@ baselines:
       way: 20
       shot: 1
       query: 1
-      episodes: 64000
+      episodes: 48000
       learning_rate: 0.001
       halve_every: null
       precision: auto
@@ -288,7 +288,7 @@ baselines:
       way: 5
       shot: 1
       query: 15
-      episodes: 15000
+      episodes: 12000
       learning_rate: 0.001
       halve_every: null
       precision: auto
@@ -307,7 +307,7 @@ baselines:
       way: 5
       shot: 1
       query: 5
-      episodes: 20000
+      episodes: 40000
       learning_rate: 0.001
       halve_every: null
       precision: auto

@@ -41,17 +41,20 @@ def maml_rows(name: str) -> Iterator[Row]:
 
 
 def transductive_rows(save: bool) -> Iterator[Row]:
-    """For every study that has been tuned here. The accuracies go in a table of their own."""
+    """For each study's last graph encoder, if tuned here. Accuracies get their own table."""
     import pandas as pd  # not at the top, which each timed process imports
 
     from benchmarks.transductive import PEERS, compare
     from pipeline.reporting.tables import to_csv
 
     params = load_params(paths.PARAMS)
-    studies = [
-        s for s in params.studies if paths.graph_choices(s).exists() and params.graph_encoders(s)
-    ]
-    table = pd.DataFrame(outcome for study in studies for outcome in compare(params, study))
+    table = pd.DataFrame(
+        outcome
+        for name, study in params.studies.items()
+        for method in study.graph.encoders[-1:]
+        if paths.graph_choices(name, method).exists()
+        for outcome in compare(params, name, method)
+    )
     if table.empty:
         return
     if save:

@@ -23,7 +23,7 @@ Sampler.__init__ = lambda self, data_source=None: None  # type: ignore[method-as
 def train(work: TrainingWork) -> list[float]:
     """Seconds an episode, in each interval."""
     images = torch.from_numpy(work.images()).permute(0, 3, 1, 2).contiguous() / 255
-    loader = _loader(images, work, max(work.episodes // 4, 1))
+    loader = _loader(images, work, max(work.episodes // 8, 1))
     model = PrototypicalNetworks(_conv4(work.channels)).to(DEVICE)
     optimiser = torch.optim.Adam(model.parameters(), 1e-3)
     seconds = []

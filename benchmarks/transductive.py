@@ -49,10 +49,10 @@ class Outcome(NamedTuple):
     encoder: str
 
 
-def compare(params: Params, name: str) -> Iterator[Outcome]:
-    """On the study's hardest setting, with the first seed of its last graph encoder."""
+def compare(params: Params, name: str, method: str) -> Iterator[Outcome]:
+    """On the study's hardest setting, with the first seed's model."""
     Runtime.start("float32")
-    study, method = params.study(name), params.graph_encoders(name)[-1]
+    study = params.study(name)
     shape = max(study.test.shapes, key=lambda shape: (shape.way, -shape.shot))
     network, _, card = load_model(paths.model(name, method, study.seeds[0]))
 
@@ -67,7 +67,7 @@ def compare(params: Params, name: str) -> Iterator[Outcome]:
         for block in sample(sizes, shape, study.validation.seed, VALIDATION_EPISODES)
     ]
     counters: dict[str, Counter] = {"prototype": partial(count_correct, prototype)}
-    for candidate in Choices.read(paths.graph_choices(name)).of(method, shape).items():
+    for candidate in Choices.read(paths.graph_choices(name, method)).of(shape).items():
         counters[candidate[0]] = partial(count_each_correct, [candidate])
     for peer, builders in PEERS.items():
         options = [partial(_count, build, centre) for build in builders for centre in (False, True)]

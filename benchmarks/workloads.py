@@ -50,9 +50,9 @@ class MamlWork:
 
 
 TRAINING = {
-    "omniglot-20way": TrainingWork(Shape(way=20, shot=1, query=5), 4000, 20, 28, 1, episodes=100),
-    "omniglot-60way": TrainingWork(Shape(way=60, shot=5, query=5), 4000, 20, 28, 1, episodes=20),
-    "mini-imagenet": TrainingWork(Shape(way=20, shot=5, query=15), 64, 100, 84, 3, episodes=4),
+    "omniglot-20way": TrainingWork(Shape(way=20, shot=1, query=5), 4000, 20, 28, 1, episodes=200),
+    "omniglot-60way": TrainingWork(Shape(way=60, shot=5, query=5), 4000, 20, 28, 1, episodes=40),
+    "mini-imagenet": TrainingWork(Shape(way=20, shot=5, query=15), 64, 100, 84, 3, episodes=8),
 }
 EVALUATION = {
     "omniglot-5way-1shot": EvaluationWork(Shape(way=5, shot=1, query=5), 1692, 20, 64),

@@ -1,5 +1,6 @@
 """The `fewshot` command. Each command imports its own code, so that none waits for the others'."""
 
+import re
 import sys
 from functools import partial
 from typing import Annotated
@@ -18,6 +19,7 @@ stage = partial(app.command, rich_help_panel="Stages")
 
 Dataset = Annotated[str, typer.Argument(help="A key of `datasets` in params.yaml.")]
 Study = Annotated[str, typer.Argument(help="A key of `studies` in params.yaml.")]
+Method = Annotated[str, typer.Argument(help="One of the study's methods.")]
 Group = Annotated[str, typer.Argument(help="A study, or the word `baselines`.")]
 Name = Annotated[str, typer.Argument(help="One of the study's methods, or a row of `baselines`.")]
 Row = Annotated[str, typer.Argument(help="A key of `baselines` in params.yaml.")]
@@ -64,19 +66,19 @@ def evaluate(group: Group, name: Name) -> None:
 
 
 @stage()
-def tune(study: Study) -> None:
+def tune(study: Study, method: Method) -> None:
     """Choose the graph classifiers' settings on validation classes."""
     from pipeline.stages.tune import tune
 
-    tune(study)
+    tune(study, method)
 
 
 @stage()
-def propagate(study: Study) -> None:
+def propagate(study: Study, method: Method) -> None:
     """Score the graph classifiers on the test episodes."""
     from pipeline.stages.propagate import propagate
 
-    propagate(study)
+    propagate(study, method)
 
 
 @stage()
@@ -128,5 +130,12 @@ def main() -> None:
         sys.exit(
             f"error: {error.filename or error} is missing. `dvc repro` makes a stage's inputs."
         )
+    except (MemoryError, RuntimeError) as error:
+        # torch has no exception of its own for a CPU's memory.
+        if not isinstance(error, MemoryError) and not re.search(
+            "allocate|out of memory", str(error)
+        ):
+            raise
+        sys.exit("error: Out of memory. Lower way, shot or query, or the data set's image_size.")
     except OSError as error:
         sys.exit(f"error: {error}. Once that is mended, `dvc repro` goes on from here.")

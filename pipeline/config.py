@@ -224,12 +224,6 @@ class Params(Settings):
             look_up("study", row.study, self.studies, f"baselines.{name}.study")
         return self
 
-    def graph_encoders(self, study: str) -> list[str]:
-        """Those of the graph's encoders that are trained."""
-        return [
-            name for name in dict.fromkeys(self.study(study).graph.encoders) if name in self.methods
-        ]
-
     def job(self, group: str, name: str) -> Job:
         if group == BASELINES:
             row, at = look_up("baseline", name, self.baselines), f"baselines.{name}"

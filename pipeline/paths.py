@@ -44,12 +44,12 @@ def sample(group: str, name: str) -> Path:
     return _DATA / "results" / group / name / "sample.npz"
 
 
-def graph_choices(study: str) -> Path:
-    return _DATA / "graphs" / study / "choices.json"
+def graph_choices(study: str, method: str) -> Path:
+    return _DATA / "graphs" / study / method / "choices.json"
 
 
-def graph_results(study: str) -> Path:
-    return _DATA / "graphs" / study / "results.json"
+def graph_results(study: str, method: str) -> Path:
+    return _DATA / "graphs" / study / method / "results.json"
 
 
 def figures(study: str) -> Path:

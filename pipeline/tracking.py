@@ -8,6 +8,7 @@ import hashlib
 import logging
 import os
 import platform
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -41,7 +42,10 @@ class Run:
         self._client, experiment = _open_experiment(recipe.study)
         self._experiment, self._recipe = experiment, recipe
         found = self._client.search_runs([experiment], f"tags.recipe = '{recipe.key}'")
+        self._dvc_experiment = os.environ.get("DVC_EXP_NAME")
         self._id = found[0].info.run_id if found else self._create()
+        if self._dvc_experiment:  # several experiments can share one trained model
+            self._client.set_tag(self._id, f"dvc.experiment.{self._dvc_experiment}", "true")
 
     def _create(self) -> str:
         from mlflow.entities import Param
@@ -52,8 +56,8 @@ class Run:
         tags = {"recipe": recipe.key, "mlflow.source.name": "fewshot train"}
         if commit := _commit():
             tags["mlflow.source.git.commit"] = commit
-        if experiment_name := os.environ.get("DVC_EXP_NAME"):
-            tags["dvc.experiment"], name = experiment_name, f"{experiment_name}: {name}"
+        if self._dvc_experiment:
+            name = f"{self._dvc_experiment}: {name}"
         run_id: str = self._client.create_run(
             self._experiment, tags=tags, run_name=name
         ).info.run_id
@@ -97,6 +101,8 @@ class Run:
 
     def log_evaluation(self, settings: str, metrics: Mapping[str, float]) -> None:
         """MLflow can't change a parameter, so evaluations are steps, each described by a tag."""
+        if self._dvc_experiment:
+            settings = f"{self._dvc_experiment}: {settings}"
         data = self._client.get_run(self._id).data
         step = sum(tag.startswith("evaluation.") for tag in data.tags)
         same_figures = all(data.metrics.get(name) == value for name, value in metrics.items())
@@ -198,5 +204,7 @@ def _follow_move(store: Path, experiment: str, old: str, new: str) -> None:
 
 
 def _commit() -> str:
+    if not shutil.which("git"):
+        return ""
     command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
     return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()

@@ -256,5 +256,4 @@ def test_it_learns_glyphs_well_above_an_untrained_network(glyphs, tmp_path, name
 
     untrained = accuracy(trainer.network.eval())
     [trained] = trainer.fit(accuracy, plan.episodes, Checkpoint(tmp_path / "state", ""), Watcher())
-    print(name, untrained, trained.accuracy)
     assert trained.accuracy > untrained + 10

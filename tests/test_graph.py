@@ -11,7 +11,7 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 from sklearn.semi_supervised import LabelSpreading
 
-from pipeline.config import GraphSettings, Shape
+from pipeline.config import GraphSearch, GraphSettings, Shape
 from pipeline.data.episodes import sample_episodes
 from pipeline.evaluation.transductive import choose, count_each_correct
 from pipeline.methods.classifiers import prototype
@@ -133,9 +133,10 @@ def test_uneven_shots_do_not_favour_the_large_classes(classifier):
 def test_tuning_picks_each_classifiers_most_accurate_settings():
     embeddings = episodes((1,) * 8, queries=20, count=1)[2][0].float()
     sizes, shape = np.full(8, 20), Shape(way=4, shot=1, query=6)
-    grid = [SETTINGS.model_copy(update={"width": 100.0, "neighbours": None, "mu": 0.001}), SETTINGS]
-    best = choose(grid, embeddings, sizes, shape, seed=0, episodes=40)
-    assert [settings for settings, _ in best.values()] == [SETTINGS] * 2
+    lists = SETTINGS.model_dump() | {"neighbours": [None], "width": [100, 0.3], "mu": [0.001, 0.3]}
+    search = GraphSearch(encoders=[], validation_episodes=40, test_episodes=2, **lists)
+    grid = search.grid
+    assert [c.settings for c in choose(search, embeddings, sizes, 0, shape)] == [grid[-1]] * 2
 
     candidates = [(name, settings) for settings in grid for name in GRAPH_CLASSIFIERS]
     together, *apart = (

@@ -14,8 +14,12 @@ from tests.support import Project, edit_params, schedule
 from tests.test_baselines import SETTINGS
 
 STUDY = "studies.glyphs"
-GRAPHS = {"tune@glyphs", "propagate@glyphs"}
+SCORING = ("evaluate", "tune", "propagate")
 REPORTING = {"figures@glyphs", "report@glyphs", "overview"}
+
+
+def stages(*names, methods=("pn", "pn_m")):
+    return {f"{name}@glyphs-{method}" for name in names for method in methods}
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +83,7 @@ def test_status_is_clean_in_a_windows_style_checkout(project):
 
 def test_a_margin_edit_retrains_that_method_and_going_back_trains_nothing(project, finished):
     edit_params(project.folder, {f"{STUDY}.methods.pn_m.margin": 0.8})
-    assert project.repro() == {"train@glyphs-pn_m", "evaluate@glyphs-pn_m"} | GRAPHS | REPORTING
+    assert project.repro() == stages("train", *SCORING, methods=["pn_m"]) | REPORTING
     assert "pn_m.margin" in project.run("dvc", "params", "diff")
     changed = project.run("dvc", "metrics", "diff")
     assert "pn_m.5way_1shot" in changed
@@ -97,7 +101,7 @@ def test_a_margin_edit_retrains_that_method_and_going_back_trains_nothing(projec
 
 def test_a_test_edit_trains_nothing_and_a_dropped_method_leaves_the_report(project):
     edit_params(project.folder, {f"{STUDY}.test.way": [3], "methods": ["pn"]})
-    assert project.repro() == {"evaluate@glyphs-pn"} | GRAPHS | REPORTING
+    assert project.repro() == stages(*SCORING, methods=["pn"]) | REPORTING
     results = pd.read_csv(project.folder / "reports/glyphs/results.csv")
     assert (set(results.way), set(results.method)) == ({3}, {"pn"})
     assert {"test/3way_1shot", "test/5way_1shot"} <= set(tracked(project)[1][0].data.metrics)
@@ -109,9 +113,10 @@ def test_a_test_edit_trains_nothing_and_a_dropped_method_leaves_the_report(proje
         ("reporting/embedding_figures.py", {"figures@glyphs"}),
         (
             "methods/classifiers.py",
-            {"evaluate@glyphs-pn", "evaluate@glyphs-pn_m", "propagate@glyphs"},
+            stages(*SCORING),
         ),
-        ("methods/graph.py", GRAPHS),
+        ("methods/graph.py", stages("tune", "propagate")),
+        ("models/learner.py", set()),
     ],
 )
 def test_a_code_edit_makes_only_its_stages_stale(project, file, stale):
@@ -142,6 +147,7 @@ def test_a_killed_study_resumes_to_the_same_bytes(finished, tmp_path):
     resumed = project.run("dvc", "repro")
 
     assert resumed.count("episode 20/") == 2  # the other method's two seeds
+    assert project.files("data/resume") == {}
     for folder in ("data/models", "reports"):
         assert project.files(folder) == finished.files(folder)
     assert [run.info.status for run in tracked(project)[1]] == ["FINISHED"] * 4
@@ -182,12 +188,13 @@ def test_a_baseline_gets_a_row_and_a_run_and_leaves_the_studys_report_alone(proj
         "shortened": True,
     }
     edit_params(project.folder, {"baselines.quick": row})
-    stages = {f"{stage}_baseline@quick" for stage in ("train", "evaluate", "report")}
-    assert project.repro() == stages | {"overview"}
+    own = {f"{stage}_baseline@quick" for stage in ("train", "evaluate", "report")}
+    assert project.repro() == own | {"overview"}
 
     table = pd.read_csv(project.folder / "reports/baselines/quick.csv")
-    rival = json.loads((project.folder / "data/results/glyphs/pn_m/seed0.json").read_text())
-    on_the_same_episodes = 100 * sum(rival["scores"][0]["correct"][:30]) / (30 * 25)
+    rivals = [json.loads(f.read_text()) for f in project.folder.glob("data/results/*/pn_m/*.json")]
+    correct = sum(sum(rival["scores"][0]["correct"][:30]) for rival in rivals)
+    on_the_same_episodes = 100 * correct / (2 * 30 * 25)
     assert table.accuracy[0] + table.lead[0] == pytest.approx(on_the_same_episodes, abs=0.02)
     assert list(table.verdict) == ["not counted: shortened", "not compared"]
     assert "quick.csv), transductive" in (project.folder / "reports/README.md").read_text()

@@ -5,7 +5,7 @@ import ast
 import pytest
 import yaml
 
-from pipeline.stages.train import CODE
+from pipeline.stages.train import BASELINE_CODE, CODE
 from tests.support import ROOT
 
 PACKAGE = ROOT / "pipeline"
@@ -21,16 +21,25 @@ NEUTRAL = {
         "training/allocator.py",
         "preprocessing.py",
     ),
-    *("progress.py", "tracking.py", "stages/preflight.py", "stages/track.py", "data/download.py"),
+    *(
+        "progress.py",
+        "tracking.py",
+        "stages/preflight.py",
+        "stages/track.py",
+        "data/download.py",
+        "data/sources/__init__.py",
+    ),
 }
 # Used for its types and readers alone. What it computes comes through an earlier stage's output.
 UPSTREAM = {
-    "split": {"data/prepared.py"},
+    "prepare": {"data/sources/source.py"},
+    "split": {"data/prepared.py", "data/sources/source.py"},
     "train": {"data/prepared.py", "data/splits.py"},
     "evaluate": {"data/prepared.py", "data/splits.py"},
     "tune": {"data/prepared.py", "data/splits.py"},
     "propagate": {"data/prepared.py", "data/splits.py"},
     "figures": {"data/episodes.py"},
+    "report_baseline": {"evaluation/graph_results.py"},
     "report": {"data/splits.py"},
     "overview": {
         "data/splits.py",
@@ -72,6 +81,14 @@ def test_a_stage_depends_on_the_code_that_it_imports(stage):
     assert used - listed(stage) == set()
 
 
-def test_checkpoints_go_stale_with_the_code_that_the_train_stage_lists():
-    watched = {f.relative_to(PACKAGE).as_posix() for pattern in CODE for f in PACKAGE.glob(pattern)}
-    assert watched == listed("train") - {"methods/losses.py"}  # the method's own file is added
+@pytest.mark.parametrize(
+    ("stage", "code"), [("train", CODE), ("train_baseline", CODE + BASELINE_CODE)]
+)
+def test_checkpoints_go_stale_with_the_code_that_the_stage_lists(stage, code):
+    watched = {f.relative_to(PACKAGE).as_posix() for pattern in code for f in PACKAGE.glob(pattern)}
+    # A checkpoint's key adds the method's own file.
+    assert watched == listed(stage) - {
+        "methods/losses.py",
+        "methods/${item.method}.py",
+        "models/__init__.py",
+    }

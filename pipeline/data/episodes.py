@@ -23,16 +23,20 @@ def sample_episodes(
     class_sizes: Integers, shape: Shape, seed: int, stop: int, start: int = 0
 ) -> Iterator[Episodes]:
     """Episodes `start` to `stop`, a block at a time."""
-    first_positions = np.cumsum(class_sizes) - class_sizes
+    starts = first_positions(class_sizes)
     labels = np.tile(np.arange(shape.way).repeat(shape.query), (BLOCK, 1))
     for first in range(start - start % BLOCK, stop, BLOCK):
         random = np.random.default_rng([seed, shape.way, shape.shot, first])
         classes = draw_distinct(random, np.full(BLOCK, len(class_sizes)), shape.way)
         members = draw_distinct(random, class_sizes[classes], shape.shot + shape.query)
-        positions = first_positions[classes][..., None] + members
+        positions = starts[classes][..., None] + members
         support, query = (x.reshape(BLOCK, -1) for x in np.split(positions, [shape.shot], axis=2))
         wanted = slice(max(start - first, 0), stop - first)
         yield Episodes(classes[wanted], support[wanted], query[wanted], labels[wanted])
+
+
+def first_positions(class_sizes: Integers) -> Integers:
+    return np.cumsum(class_sizes) - class_sizes
 
 
 def draw_distinct(random: np.random.Generator, sizes: Integers, count: int) -> Integers:

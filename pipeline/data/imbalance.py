@@ -5,7 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from pipeline.config import Shape
-from pipeline.data.episodes import BLOCK, Episodes, Integers, draw_distinct, sample_episodes
+from pipeline.data.episodes import (
+    BLOCK,
+    Episodes,
+    Integers,
+    draw_distinct,
+    first_positions,
+    sample_episodes,
+)
 
 CONCENTRATION = 2  # of the Dirichlet distribution, as in Veilleux et al. (2021)
 
@@ -14,7 +21,7 @@ def sample_imbalanced(
     class_sizes: Integers, shape: Shape, seed: int, stop: int
 ) -> Iterator[Episodes]:
     """The classes and support of `sample_episodes`, with as many queries shared out unevenly."""
-    first_positions = np.cumsum(class_sizes) - class_sizes
+    starts = first_positions(class_sizes)
     whole_blocks = sample_episodes(class_sizes, shape, seed, -(-stop // BLOCK) * BLOCK)
     for first, block in zip(range(0, stop, BLOCK), whole_blocks, strict=True):
         random = np.random.default_rng([seed, shape.way, shape.shot, first, CONCENTRATION])
@@ -23,9 +30,7 @@ def sample_imbalanced(
         labels = np.tile(np.arange(shape.way), BLOCK).repeat(counts.ravel()).reshape(BLOCK, -1)
 
         # Count among the images that the support leaves, then step over the support's.
-        query = _draw_counts(random, spare, counts) + first_positions[block.classes].repeat(
-            counts.ravel()
-        )
+        query = _draw_counts(random, spare, counts) + starts[block.classes].repeat(counts.ravel())
         for taken in np.sort(block.support.reshape(-1, shape.shot)).T:
             query += query >= taken.repeat(counts.ravel())
         uneven = block._replace(query=query.reshape(BLOCK, -1), labels=labels)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import pairwise_distances, silhouette_score
 
-from pipeline.data.episodes import Integers, draw_distinct
+from pipeline.data.episodes import Integers, draw_distinct, first_positions
 from pipeline.evaluation.results import ClusterQuality
 
 Floats = NDArray[np.float32]
@@ -16,8 +16,8 @@ def sample_positions(class_sizes: Integers, seed: int) -> tuple[Integers, Intege
     random = np.random.default_rng(seed)
     classes = random.permutation(len(class_sizes))[:_MOST_CLASSES]
     samples = min(class_sizes[classes].min(), _MOST_IMAGES // len(classes))
-    first_positions = (np.cumsum(class_sizes) - class_sizes)[classes]
-    return classes, first_positions[:, None] + draw_distinct(random, class_sizes[classes], samples)
+    members = draw_distinct(random, class_sizes[classes], samples)
+    return classes, first_positions(class_sizes)[classes, None] + members
 
 
 def pair_distances(sample: Floats) -> tuple[Floats, Floats]:

@@ -15,7 +15,6 @@ Queries = Literal["balanced", "dirichlet"]
 class Choice(BaseModel):
     """The settings that did best on validation classes."""
 
-    method: str
     classifier: str
     shape: Shape
     settings: GraphSettings
@@ -23,11 +22,12 @@ class Choice(BaseModel):
 
 
 class Choices(Record):
+    """For one method. There are none if it is not among the graph's encoders."""
+
     choices: list[Choice]
 
-    def of(self, method: str, shape: Shape) -> dict[str, GraphSettings]:
-        mine = (c for c in self.choices if (c.method, c.shape) == (method, shape))
-        return {choice.classifier: choice.settings for choice in mine}
+    def of(self, shape: Shape) -> dict[str, GraphSettings]:
+        return {c.classifier: c.settings for c in self.choices if c.shape == shape}
 
 
 class GraphScores(BaseModel):
@@ -41,7 +41,6 @@ class GraphScores(BaseModel):
 class Example(BaseModel):
     """One test episode's relations, between its support samples and then its queries."""
 
-    method: str
     shape: Shape
     targets: list[list[float]]
     propagated: list[list[float]]

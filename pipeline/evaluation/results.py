@@ -42,3 +42,8 @@ class Result(Record):
     scores: list[Score]
     confusion: Confusion
     clusters: ClusterQuality | None  # a method that adapts to each episode has no embeddings
+
+
+def metric_name(way: int, shot: int) -> str:
+    """A test setting's name in `dvc metrics` and in MLflow."""
+    return f"{way}way_{shot}shot"

@@ -40,9 +40,8 @@ def predict(
     """Each block of episodes, with the labels given to its queries: (episodes, queries)."""
     device = embeddings.device
     for block in blocks:
-        way, samples = block.classes.shape[1], block.support.shape[1]
-        membership = torch.eye(way, device=device).repeat_interleave(samples // way, dim=0)
-        nodes = samples + block.query.shape[1]
+        membership = support_membership(block).to(device)
+        nodes = block.support.shape[1] + block.query.shape[1]
         batch = _VALUES_IN_CACHE[device.type] // (nodes * max(nodes, embeddings.shape[1])) + 1
         support, query = (
             torch.as_tensor(positions, device=device).split(batch)
@@ -62,6 +61,11 @@ def count_correct(
     """The number of queries labelled rightly in each episode."""
     predictions = predict(classifier, embeddings, blocks)
     return np.concatenate([(labels == block.labels).sum(1) for block, labels in predictions])
+
+
+def support_membership(block: Episodes) -> Tensor:
+    way, samples = block.classes.shape[1], block.support.shape[1]
+    return torch.eye(way).repeat_interleave(samples // way, dim=0)
 
 
 def _gather(embeddings: Tensor, positions: Tensor) -> Tensor:

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pipeline.config import GraphSettings, Shape
+from pipeline.config import GraphSearch, GraphSettings, Shape
 from pipeline.data.episodes import Episodes, Integers, sample_episodes
 from pipeline.data.imbalance import sample_imbalanced
-from pipeline.evaluation.graph_results import Example, Queries
-from pipeline.evaluation.scoring import predict
+from pipeline.evaluation.graph_results import Choice, Choices, Example, Queries
+from pipeline.evaluation.results import Score
+from pipeline.evaluation.scoring import count_correct, predict, support_membership
+from pipeline.methods.classifiers import classifier_of
 from pipeline.methods.graph import GRAPH_CLASSIFIERS, Graph, propagated_relations, relation_targets
+from pipeline.methods.method import Method
 
 Candidate = tuple[str, GraphSettings]  # a graph classifier's name, and its settings
 SAMPLERS: Mapping[Queries, Callable[[Integers, Shape, int, int], Iterator[Episodes]]] = {
@@ -41,47 +45,67 @@ def count_each_correct(
 
 
 def choose(
-    grid: Sequence[GraphSettings],
-    embeddings: Tensor,
-    sizes: Integers,
-    shape: Shape,
-    seed: int,
-    episodes: int,
-) -> dict[str, tuple[GraphSettings, float]]:
-    """Each classifier's best settings and their accuracy, over both kinds of queries together."""
+    search: GraphSearch, embeddings: Tensor, sizes: Integers, seed: int, shape: Shape
+) -> list[Choice]:
+    """Each classifier's best settings, over both kinds of queries together."""
+    grid = search.grid
     candidates = [(name, settings) for settings in grid for name in GRAPH_CLASSIFIERS]
-    blocks = (
-        block for sample in SAMPLERS.values() for block in sample(sizes, shape, seed, episodes)
+    # There may be fewer validation classes than test classes.
+    tried = shape.model_copy(update={"way": min(shape.way, len(sizes))})
+    blocks = chain(
+        *(sample(sizes, tried, seed, search.validation_episodes) for sample in SAMPLERS.values())
     )
     correct = count_each_correct(candidates, embeddings, blocks).mean(1).reshape(len(grid), -1)
-    accuracies = 100 * correct / (shape.way * shape.query)
-    return {
-        name: (grid[column.argmax()], float(column.max()))
+    accuracies = 100 * correct / (tried.way * tried.query)
+    return [
+        Choice(classifier=name, shape=shape, settings=grid[column.argmax()], accuracy=column.max())
         for name, column in zip(GRAPH_CLASSIFIERS, accuracies.T, strict=True)
-    }
+    ]
+
+
+def score(
+    method: Method,
+    chosen: Choices,
+    embeddings: Tensor,
+    shape: Shape,
+    blocks: Callable[[], Iterable[Episodes]],
+) -> list[Score]:
+    """The method's inductive classifier and then the graph's, on the same episodes."""
+    settings, inductive = chosen.of(shape), classifier_of(method)
+    assert inductive is not None
+    counts = [
+        count_correct(inductive, embeddings, blocks()),
+        *count_each_correct(list(settings.items()), embeddings, blocks()),
+    ]
+    return [
+        Score(classifier=name, shape=shape, correct=correct.tolist())
+        for name, correct in zip([method.classifier, *settings], counts, strict=True)
+    ]
 
 
 def example(
-    method: str, embeddings: Tensor, episodes: Episodes, shape: Shape, settings: GraphSettings
+    chosen: Choices, embeddings: Tensor, sizes: Integers, shape: Shape, seed: int
 ) -> Example:
-    support, query = (
-        embeddings.cpu()[positions[:1]] for positions in (episodes.support, episodes.query)
-    )
-    graph = Graph(support, query, settings)
-    membership = torch.eye(shape.way).repeat_interleave(shape.shot, dim=0)
+    """The relations in the first episode."""
+    settings, [first] = chosen.of(shape)["relation"], sample_episodes(sizes, shape, seed, 1)
+    graph = Graph(embeddings.cpu()[first.support], embeddings.cpu()[first.query], settings)
+    membership = support_membership(first)
     return Example(
-        method=method,
         shape=shape,
         targets=relation_targets(graph, membership)[0].tolist(),
         propagated=propagated_relations(graph, membership, settings.mu)[0].tolist(),
     )
 
 
-def on_all_cores(tasks: Iterable[Callable[[], T]]) -> list[T]:
-    """One task a core: torch decomposes a batch's small matrices one after another."""
+def on_all_cores(tasks: Iterable[Callable[[], T]], device: torch.device) -> list[T]:
+    """One task a core: on a CPU, torch decomposes a batch's small matrices one after another."""
     cores = torch.get_num_threads()
+    # torch's first use of CUDA's linear algebra is not safe from several threads.
+    pool = ThreadPoolExecutor(
+        1 if device.type == "cuda" else cores, initializer=torch.set_num_threads, initargs=(1,)
+    )
     try:
-        with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            return list(pool.map(lambda task: task(), tasks))
+        return list(pool.map(lambda task: task(), tasks))
     finally:
+        pool.shutdown(wait=False, cancel_futures=True)
         torch.set_num_threads(cores)

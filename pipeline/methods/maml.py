@@ -52,7 +52,7 @@ class Maml(Method):
         solve = partial(self.solve_task, network)
         # Batching makes the convolutions grouped, which on a CPU pays only for small maps.
         if network.strided or support.is_cuda:
-            return torch.func.vmap(solve)(support, query)
+            return torch.func.vmap(solve, chunk_size=self.tasks)(support, query)
         return torch.stack([solve(*task) for task in zip(support, query, strict=True)])
 
     def solve_task(self, network: Learner, support: Tensor, query: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The graph classifiers' results as a table."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,19 @@ from pipeline.evaluation.statistics import estimate
 from pipeline.reporting.tables import provenance, summarise
 
 
-def graph_table(results: GraphResults) -> pd.DataFrame:
+def graph_table(results: Mapping[str, GraphResults]) -> pd.DataFrame:
     """Each classifier's accuracy, and its paired gains over the inductive one and spreading."""
     seeds = defaultdict(list)
-    for run in results.runs:
-        seeds[run.recipe.method, run.queries, run.scores[0].shape].append(run)
+    for method, result in results.items():
+        for run in result.runs:
+            seeds[method, run.queries, run.scores[0].shape].append(run)
     rows = []
     for (method, queries, shape), runs in seeds.items():
         accuracies = {
             score.classifier: np.stack([run.scores[place].accuracies for run in runs])
             for place, score in enumerate(runs[0].scores)
         }
-        inductive, chosen = runs[0].scores[0].classifier, results.of(method, shape)
+        inductive, chosen = runs[0].scores[0].classifier, results[method].of(shape)
         for classifier, values in accuracies.items():
             row: dict[str, Any] = {"method": method, "classifier": classifier, "queries": queries}
             row |= summarise(shape, values) | {"transductive": classifier != inductive}

@@ -45,6 +45,7 @@ def overview_page(
             "name": name,
             "first": table.iloc[0],
             "inductive": _accuracy(table[~table.transductive]),
+            "transductive_episodes": table.episodes.min(),
             "transductive": _accuracy(table[table.transductive]),
         }
         for name, table in studies.items()

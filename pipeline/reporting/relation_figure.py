@@ -9,7 +9,7 @@ from pipeline.evaluation.graph_results import Example
 from pipeline.reporting.canvas import panels
 
 
-def draw_relations(example: Example, path: Path, caption: str) -> None:
+def draw_relations(example: Example, method: str, path: Path, caption: str) -> None:
     shape, targets = example.shape, np.array(example.targets)
     support = shape.way * shape.shot
     known = np.full_like(targets, np.nan)
@@ -20,7 +20,7 @@ def draw_relations(example: Example, path: Path, caption: str) -> None:
         "Propagated": np.array(example.propagated),
     }
     caption = (
-        f"The first {shape} test episode under {example.method}. Support samples and queries are "
+        f"The first {shape} test episode under {method}. Support samples and queries are "
         "each sorted by their true class, so a right answer shows as blocks on the diagonal. "
     ) + caption
     with panels(path, len(matrices), (3.5, 3.4), caption) as (figure, axes):

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pipeline.config import Shape
-from pipeline.evaluation.results import Result
+from pipeline.evaluation.results import Result, metric_name
 from pipeline.evaluation.statistics import estimate
 from pipeline.records import Recipe, best_point
 
@@ -59,8 +59,10 @@ def baseline_table(
         lead: dict[str, Any] = {"lead": np.nan, "lead_ci95": np.nan, "verdict": "not compared"}
         if shape in rivals[0].test.shapes:
             ours, theirs = _accuracies(rivals, shape), _accuracies(runs, shape)
-            shared = tuple(map(slice, np.minimum(ours.shape, theirs.shape)))
-            gain = estimate(ours[shared] - theirs[shared])
+            if len(ours) != len(theirs):  # seeds can't be paired, so each side is its mean
+                ours, theirs = ours.mean(0, keepdims=True), theirs.mean(0, keepdims=True)
+            shared = min(ours.shape[1], theirs.shape[1])
+            gain = estimate(ours[:, :shared] - theirs[:, :shared])
             verdict = "not counted: shortened" if shortened and gain.mean > 0 else gain.verdict
             lead = {"lead": gain.mean, "lead_ci95": gain.ci95, "verdict": verdict}
         leads.append({"shortened": shortened, "against": rivals[0].training.recipe.method} | lead)
@@ -137,7 +139,7 @@ def to_metrics(table: pd.DataFrame) -> str:
     metrics = {"data": table.data[0], "schedule": table.schedule[0], "table": digest}
     for row in table.itertuples():
         name = f"{row.method}+{row.classifier}" if row.transductive else row.method
-        metrics.setdefault(name, {})[f"{row.way}way_{row.shot}shot"] = round(row.accuracy, 2)
+        metrics.setdefault(name, {})[metric_name(row.way, row.shot)] = round(row.accuracy, 2)
     return json.dumps(metrics, indent=2, ensure_ascii=False)
 
 

@@ -54,3 +54,7 @@ def evaluate(group: str, name: str) -> None:
                 np.savez(file, embeddings=sample, names=np.array(part.class_names)[sample_classes])
         summary = ", ".join(f"{score.shape} {score.accuracies.mean():.2f}%" for score in scores)
         print(f"{group} {name} seed {seed}: {summary}")
+
+    # Not at the end of `train`, where a kill while DVC caches the models would lose every seed.
+    for seed in job.seeds:
+        paths.checkpoint(group, name, seed).unlink(missing_ok=True)

@@ -4,12 +4,11 @@ import numpy as np
 
 from pipeline import paths
 from pipeline.config import load_params
-from pipeline.evaluation.graph_results import GraphResults
 from pipeline.reporting import tables
 from pipeline.reporting.accuracy_figures import draw_accuracy, draw_curves, draw_differences
 from pipeline.reporting.embedding_figures import draw_distances, draw_tsne
 from pipeline.reporting.relation_figure import draw_relations
-from pipeline.stages.inputs import read_results
+from pipeline.stages.inputs import read_graph_results, read_results
 
 
 def figures(study: str) -> None:
@@ -25,8 +24,10 @@ def figures(study: str) -> None:
     if len(differences := tables.difference_table(results)):
         draw_differences(differences, folder / "differences.png", caption)
 
-    if example := GraphResults.read(paths.graph_results(study)).example:
-        draw_relations(example, folder / "relations.png", caption)
+    if graphs := read_graph_results(params, study):
+        method, graph = graphs.popitem()
+        assert graph.example is not None
+        draw_relations(graph.example, method, folder / "relations.png", caption)
 
     files = {method: dict(np.load(paths.sample(study, method))) for method in results}
     samples = {method: file["embeddings"] for method, file in files.items()}

@@ -19,7 +19,9 @@ def overview() -> None:
     if not studies:
         raise UserError("No study has a report yet. Run `dvc repro report@STUDY`.")
     own = pd.concat(studies, names=["study"]).reset_index("study")
-    everything = pd.concat([own, *baselines.values()])[own.columns]
+    others = [table.assign(row=name) for name, table in baselines.items()]
+    own = own.assign(row="", shortened=False)
+    everything = pd.concat([own, *others])[own.columns]
     write_text(paths.REPORTS / "results.csv", to_csv(everything))
     not_run = [
         name for name in (*params.studies, *params.baselines) if name not in studies | baselines

@@ -20,11 +20,9 @@ def checked_params() -> Params:
     for name in params.datasets:
         look_up("data set", name, SOURCES, at="datasets")
     for method in params.methods:
-        look_up("method", method, METHODS, at="methods")
-        if not issubclass(METHODS[method], EmbeddingMethod):
-            raise UserError(f"params.yaml: methods: {method} needs a row under baselines instead")
+        _check_kind(method, "methods", main=True)
     for name, row in params.baselines.items():
-        look_up("method", row.method, METHODS, at=f"baselines.{name}.method")
+        _check_kind(row.method, f"baselines.{name}.method", main=False)
         if row.against not in params.methods:
             raise UserError(
                 f"params.yaml: baselines.{name}.against: {row.against} is not in methods"
@@ -34,7 +32,7 @@ def checked_params() -> Params:
         for method, settings in study.methods.items():
             build_method(method, settings, f"{at}.{method}")
         for method in study.graph.encoders:
-            look_up("method", method, METHODS, at=f"studies.{name}.graph.encoders")
+            _check_kind(method, f"studies.{name}.graph.encoders", main=True)
         if missing := [method for method in params.methods if method not in study.methods]:
             raise UserError(f"params.yaml: {at}: add the settings of {listing(missing)}")
     for job in params.jobs:
@@ -42,6 +40,12 @@ def checked_params() -> Params:
         _check_method(job, built)
         _check_episodes(params, job, built)
     return params
+
+
+def _check_kind(method: str, at: str, main: bool) -> None:
+    if issubclass(look_up("method", method, METHODS, at), EmbeddingMethod) != main:
+        place = "in a row of baselines" if main else "under methods"
+        raise UserError(f"params.yaml: {at}: {method} belongs {place}")
 
 
 def _check_method(job: Job, method: Method) -> None:

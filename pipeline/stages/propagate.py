@@ -1,65 +1,56 @@
-"""Score the graph classifiers on a study's test episodes, with the settings that `tune` chose."""
+"""Score the graph classifiers of one encoder on the test episodes, with the tuned settings."""
 
 from functools import partial
 
-from torch import Tensor
-
 from pipeline import paths
-from pipeline.config import Shape
-from pipeline.data.episodes import sample_episodes
+from pipeline.config import Study
 from pipeline.data.parts import open_part
 from pipeline.data.splits import Split
-from pipeline.evaluation.graph_results import Choices, GraphResults, GraphScores, Queries
-from pipeline.evaluation.results import Score
-from pipeline.evaluation.scoring import count_correct, embed
-from pipeline.evaluation.transductive import SAMPLERS, count_each_correct, example, on_all_cores
-from pipeline.methods.classifiers import classifier_of
-from pipeline.methods.method import Method
+from pipeline.evaluation.graph_results import Choices, GraphResults, GraphScores
+from pipeline.evaluation.scoring import embed
+from pipeline.evaluation.transductive import SAMPLERS, example, on_all_cores, score
 from pipeline.methods.registry import load_model
-from pipeline.records import Recipe, TrainingRecord
+from pipeline.records import TrainingRecord
 from pipeline.stages.preflight import checked_params
 from pipeline.training.runtime import Runtime
 
 
-def propagate(name: str) -> None:
-    params = checked_params()
-    study, runtime = params.study(name), Runtime.start("float32")
-    part = open_part(Split.read(paths.split(name)), "test", runtime.device)
-    choices = Choices.read(paths.graph_choices(name))
-    test, episodes = study.test, min(study.test.episodes, study.graph.test_episodes)
+def propagate(name: str, method: str) -> None:
+    study = checked_params().study(name)
+    chosen = Choices.read(paths.graph_choices(name, method))
+    if chosen.choices:
+        results = _results(name, method, study, chosen)
+    else:
+        results = GraphResults(choices=[], runs=[], example=None)
+    results.write(paths.graph_results(name, method))
 
-    def score(
-        recipe: Recipe, method: Method, embeddings: Tensor, shape: Shape, queries: Queries
-    ) -> GraphScores:
-        blocks = partial(SAMPLERS[queries], part.class_sizes, shape, test.seed, episodes)
-        chosen, inductive = choices.of(recipe.method, shape), classifier_of(method)
-        assert inductive is not None
-        counts = [
-            count_correct(inductive, embeddings, blocks()),
-            *count_each_correct(list(chosen.items()), embeddings, blocks()),
-        ]
-        scores = [
-            Score(classifier=classifier, shape=shape, correct=correct.tolist())
-            for classifier, correct in zip([method.classifier, *chosen], counts, strict=True)
-        ]
-        return GraphScores(recipe=recipe, queries=queries, scores=scores)
 
-    runs, drawn = [], None
-    for method_name in params.graph_encoders(name):
-        for seed in study.seeds:
-            network, method, _ = load_model(paths.model(name, method_name, seed))
-            recipe = TrainingRecord.read(paths.training_record(name, method_name, seed)).recipe
-            embeddings = embed(network.to(runtime.device), part)
-            runs += on_all_cores(
-                partial(score, recipe, method, embeddings, shape, queries)
-                for shape in test.shapes
-                for queries in SAMPLERS
+def _results(name: str, method_name: str, study: Study, chosen: Choices) -> GraphResults:
+    device = Runtime.start("float32").device
+    part = open_part(Split.read(paths.split(name)), "test", device)
+    sizes, test = part.class_sizes, study.test
+    episodes = min(test.episodes, study.graph.test_episodes)
+    cases = [(shape, queries) for shape in test.shapes for queries in SAMPLERS]
+    runs = []
+    for seed in study.seeds:
+        network, method, _ = load_model(paths.model(name, method_name, seed))
+        recipe = TrainingRecord.read(paths.training_record(name, method_name, seed)).recipe
+        embeddings = embed(network.to(device), part)
+        tasks = [
+            partial(
+                score,
+                method,
+                chosen,
+                embeddings,
+                shape,
+                partial(SAMPLERS[queries], sizes, shape, test.seed, episodes),
             )
-            print(f"{name} {method_name} seed {seed}: scored")
-            if drawn is None:
-                shape = test.shapes[0]
-                first = next(sample_episodes(part.class_sizes, shape, test.seed, 1))
-                settings = choices.of(method_name, shape)["relation"]
-                drawn = example(method_name, embeddings, first, shape, settings)
-    results = GraphResults(choices=choices.choices, runs=runs, example=drawn)
-    results.write(paths.graph_results(name))
+            for shape, queries in cases
+        ]
+        for (_, queries), scores in zip(cases, on_all_cores(tasks, device), strict=True):
+            runs.append(GraphScores(recipe=recipe, queries=queries, scores=scores))
+            summary = ", ".join(f"{s.classifier} {s.accuracies.mean():.2f}%" for s in scores)
+            print(f"{name} {method_name} seed {seed}, {scores[0].shape}, {queries}: {summary}")
+        if seed == study.seeds[0]:
+            drawn = example(chosen, embeddings, sizes, test.shapes[0], test.seed)
+    return GraphResults(choices=chosen.choices, runs=runs, example=drawn)

@@ -5,19 +5,18 @@ import pandas as pd
 from pipeline import paths, tracking
 from pipeline.config import load_params
 from pipeline.data.splits import Split
-from pipeline.evaluation.graph_results import GraphResults
 from pipeline.files import write_text
 from pipeline.reporting import tables
 from pipeline.reporting.graph_table import graph_table
 from pipeline.reporting.pages import study_page
-from pipeline.stages.inputs import read_results
+from pipeline.stages.inputs import read_graph_results, read_results
 from pipeline.stages.track import track_job
 
 
 def report(study: str) -> None:
     params = load_params(paths.PARAMS)
     results, folder = read_results(params, study), paths.REPORTS / study
-    graphs = graph_table(GraphResults.read(paths.graph_results(study)))
+    graphs = graph_table(read_graph_results(params, study))
     transductive = [
         row
         for row in graphs.to_dict("records")

@@ -1,9 +1,9 @@
 """Put the models and results on disk in MLflow, wherever they came from."""
 
 from pipeline import paths, tracking
-from pipeline.config import Job, Shape, load_params
+from pipeline.config import Job, load_params
 from pipeline.evaluation.graph_results import GraphResults
-from pipeline.evaluation.results import Result
+from pipeline.evaluation.results import Result, Score, metric_name
 from pipeline.records import Recipe, TrainingRecord
 
 
@@ -18,7 +18,7 @@ def track_job(job: Job) -> int:
     """Returns how many of its models exist."""
     runs = [(job.group, job.name, seed) for seed in job.seeds]
     trained = [name for name in runs if paths.training_record(*name).exists()]
-    graph_file = paths.graph_results(job.group)
+    graph_file = paths.graph_results(job.group, job.name)
     graphs = GraphResults.read(graph_file) if graph_file.exists() else None
     for name in trained:
         record = TrainingRecord.read(paths.training_record(*name))
@@ -30,9 +30,7 @@ def track_job(job: Job) -> int:
             settings, metrics = result.test.model_dump_json(), _metrics(result)
             if graphs and (graph_metrics := _graph_metrics(graphs, record.recipe)):
                 settings += "".join(
-                    f"\n{c.shape} {c.classifier}: {c.settings}"
-                    for c in graphs.choices
-                    if c.method == job.method
+                    f"\n{c.shape} {c.classifier}: {c.settings}" for c in graphs.choices
                 )
                 metrics |= graph_metrics
             run.log_evaluation(settings, metrics)
@@ -42,20 +40,19 @@ def track_job(job: Job) -> int:
 
 
 def _metrics(result: Result) -> dict[str, float]:
-    accuracies = {
-        f"test/{_key(score.shape)}": float(score.accuracies.mean()) for score in result.scores
-    }
+    accuracies = dict(_accuracy("test", score) for score in result.scores)
     return accuracies | {f"clusters/{name}": value for name, value in result.clusters or ()}
 
 
 def _graph_metrics(graphs: GraphResults, recipe: Recipe) -> dict[str, float]:
-    return {
-        f"test_{run.queries}_{score.classifier}/{_key(score.shape)}": float(score.accuracies.mean())
+    return dict(
+        _accuracy(f"test_{run.queries}_{score.classifier}", score)
         for run in graphs.runs
         if run.recipe == recipe
         for score in run.scores
-    }
+    )
 
 
-def _key(shape: Shape) -> str:
-    return f"{shape.way}way_{shape.shot}shot"
+def _accuracy(section: str, score: Score) -> tuple[str, float]:
+    name = metric_name(score.shape.way, score.shape.shot)
+    return f"{section}/{name}", float(score.accuracies.mean())

@@ -9,9 +9,9 @@ import torch
 
 import pipeline
 from pipeline import paths
+from pipeline.config import BASELINES
 from pipeline.data.parts import open_part
 from pipeline.data.splits import Split
-from pipeline.errors import UserError
 from pipeline.evaluation.validation import validate
 from pipeline.methods.method import Method
 from pipeline.methods.registry import build_method
@@ -31,11 +31,15 @@ CODE = (
     "evaluation/scoring.py",
     "evaluation/validation.py",
     "methods/method.py",
-    "models/*.py",
+    "models/conv4.py",
+    "models/encoder.py",
+    "models/pooling.py",
+    "models/store.py",
     "records.py",
     "stages/train.py",
     "training/*.py",
 )
+BASELINE_CODE = ("models/learner.py", "models/lstm.py")
 
 
 def train(group: str, name: str) -> None:
@@ -59,19 +63,13 @@ def train(group: str, name: str) -> None:
             data=split.description,
             data_fingerprint=split.index.fingerprint,
             runtime=str(runtime),
-            environment=_environment_digest(split, method),
+            environment=_environment_digest(split, method, group),
         )
         trainer = Trainer(method, job.train, training_part, runtime, seed)
         checkpoint = Checkpoint(paths.checkpoint(*place), recipe.key)
         title = f"{group} {name} seed {seed}"
         with LiveRun(recipe) as run, TrainingProgress(title, job.train.episodes, run) as watch:
-            try:
-                curve = trainer.fit(validator, job.validation.every, checkpoint, watch)
-            except (torch.OutOfMemoryError, MemoryError):
-                raise UserError(
-                    f"Out of memory with {job.train.images:,} images an episode. "
-                    f"Lower way, shot or query under {job.at}.train."
-                ) from None
+            curve = trainer.fit(validator, job.validation.every, checkpoint, watch)
             card = Card(
                 architecture=trainer.architecture,
                 preprocessing=training_part.preprocessing,
@@ -84,14 +82,11 @@ def train(group: str, name: str) -> None:
             record.write(paths.training_record(*place))
             run.log_model(record, paths.model(*place))
 
-    # Only now, so that a kill during one seed does not lose those before it.
-    for seed in job.seeds:
-        paths.checkpoint(group, name, seed).unlink()
 
-
-def _environment_digest(split: Split, method: Method) -> str:
+def _environment_digest(split: Split, method: Method, group: str) -> str:
     package = Path(pipeline.__file__).parent
-    files = [file for pattern in CODE for file in sorted(package.glob(pattern))]
+    patterns = CODE + BASELINE_CODE if group == BASELINES else CODE
+    files = [file for pattern in patterns for file in sorted(package.glob(pattern))]
     digest = hashlib.sha256((split.model_dump_json() + torch.__version__).encode())
     for file in (*files, Path(inspect.getfile(type(method)))):
         digest.update(file.read_bytes())

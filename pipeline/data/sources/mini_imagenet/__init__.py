@@ -12,12 +12,12 @@ from PIL import Image
 
 from pipeline.config import PartName
 from pipeline.data.download import Download
-from pipeline.data.sources.pickles import load_array_pickle
+from pipeline.data.sources.mini_imagenet.pickles import load_array_pickle
 from pipeline.data.sources.source import Copy, ImageFile, Source, is_image
 from pipeline.errors import UserError, listing
 
 _LEMMAS: dict[PartName, dict[str, str]] = yaml.safe_load(
-    Path(__file__).with_suffix(".yaml").read_bytes()
+    Path(__file__).with_name("classes.yaml").read_bytes()
 )
 _NAMES = {wnid: f"{wnid} {lemma}" for part in _LEMMAS.values() for wnid, lemma in part.items()}
 _FOLDERS = ("train", "val", "test")
@@ -37,7 +37,7 @@ def _read(folder: Path | None) -> Copy:
     pickles = DOWNLOAD.fetch() if folder is None else sorted(folder.glob("mini-imagenet-*.pkl"))
     if folder is None or pickles:
         return Copy("the 84×84 pickles", (image for file in pickles for image in _unpickle(file)))
-    if (folder / "images").is_dir():
+    if (folder / "images").is_dir() and all((folder / f"{p}.csv").is_file() for p in _FOLDERS):
         files = _listed_files(folder)
     elif (folder / "train").is_dir():
         files = [

@@ -1,5 +1,6 @@
 """Omniglot (Lake, Salakhutdinov and Tenenbaum, 2015): 1,623 characters, each drawn by 20 people."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from zipfile import BadZipFile, ZipFile
@@ -10,7 +11,7 @@ from pipeline.data.download import Download
 from pipeline.data.sources.source import Copy, ImageFile, Source, is_image
 from pipeline.errors import UserError, listing
 
-_ALPHABETS: dict[str, int] = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+_ALPHABETS: dict[str, int] = yaml.safe_load(Path(__file__).with_name("alphabets.yaml").read_bytes())
 _DRAWINGS = 20
 
 DOWNLOAD = Download(
@@ -62,7 +63,7 @@ def _unzip(file: Path) -> Iterator[tuple[PurePath, bytes]]:
                     raise UserError(f"{file} is refused: its member {name!r} points outside it.")
                 if is_image(path := PurePosixPath(name)):
                     yield path, archive.read(name)
-    except BadZipFile as error:
+    except (BadZipFile, zlib.error) as error:
         raise UserError(f"{file} is damaged ({error}). Download it again.") from None
 
 
