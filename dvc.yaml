@@ -7,9 +7,11 @@ stages:
       cmd: python -m pipeline fetch ${key}
       deps:
         - pipeline/stages/fetch.py
+        - pipeline/data/folders.py
         - pipeline/data/raw.py
+        - pipeline/data/sources/own_folder.py
         - pipeline/data/sources/source.py
-        - pipeline/data/sources/${key}
+        - ${item.source}  # your folder of images, or the code that fetches a public set
       outs:
         - data/raw/${key}.zip:
             push: false  # images stay off the remote
@@ -20,13 +22,14 @@ stages:
       cmd: python -m pipeline prepare ${key}
       deps:
         - pipeline/stages/prepare.py
+        - pipeline/stages/prepare_pretrained.py
         - pipeline/data/decoding.py
         - pipeline/data/prepared.py
         - pipeline/data/raw.py
-        - pipeline/data/sources/${key}
+        - pipeline/models/pretrained.py
         - data/raw/${key}.zip
       params:
-        - datasets.${key}.image_size
+        - datasets.${key}.images
       outs:
         - data/prepared/${key}:
             push: false
@@ -37,10 +40,11 @@ stages:
       cmd: python -m pipeline split ${key}
       deps:
         - pipeline/stages/split.py
-        - pipeline/data/sources/${item.dataset}
+        - pipeline/data/sources
         - pipeline/data/splits.py
         - data/prepared/${item.dataset}
       params:
+        - datasets.${item.dataset}.source
         - datasets.${item.dataset}.split
         - datasets.${item.dataset}.quarter_turns
       outs:
@@ -55,6 +59,7 @@ stages:
       - pipeline/stages/train.py
       - pipeline/data/episodes.py
       - pipeline/data/parts.py
+      - pipeline/evaluation/calibration.py
       - pipeline/evaluation/scoring.py
       - pipeline/evaluation/validation.py
       - pipeline/methods/losses.py
@@ -62,6 +67,7 @@ stages:
       - pipeline/models/conv4.py
       - pipeline/models/encoder.py
       - pipeline/models/pooling.py
+      - pipeline/models/pretrained.py
       - pipeline/models/store.py
       - pipeline/records.py
       - pipeline/training
@@ -93,6 +99,7 @@ stages:
       - pipeline/models/conv4.py
       - pipeline/models/encoder.py
       - pipeline/models/pooling.py
+      - pipeline/models/pretrained.py
       - pipeline/models/store.py
       - pipeline/records.py
       - pipeline/training/runtime.py
@@ -127,6 +134,7 @@ stages:
       - pipeline/models/conv4.py
       - pipeline/models/encoder.py
       - pipeline/models/pooling.py
+      - pipeline/models/pretrained.py
       - pipeline/models/store.py
       - pipeline/records.py
       - pipeline/training/runtime.py
@@ -162,6 +170,7 @@ stages:
       - pipeline/models/conv4.py
       - pipeline/models/encoder.py
       - pipeline/models/pooling.py
+      - pipeline/models/pretrained.py
       - pipeline/models/store.py
       - pipeline/records.py
       - pipeline/training/runtime.py
@@ -252,6 +261,7 @@ stages:
         - pipeline/stages/train.py
         - pipeline/data/episodes.py
         - pipeline/data/parts.py
+        - pipeline/evaluation/calibration.py
         - pipeline/evaluation/scoring.py
         - pipeline/evaluation/validation.py
         - pipeline/methods/${item.method}.py

@@ -5,66 +5,35 @@ methods: [pn, pn_unit, pn_m, mn, mn_m]
 
 datasets:
   glyphs:  # synthetic and offline, for the demo and the tests
-    image_size: 28  # pixels a side
+    source: pipeline/data/sources/glyphs  # a public set's code, or a folder of your own images
+    images: {size: 28, colour: ink}  # pixels a side; rgb, grey, or ink for dark strokes on white
     split: {seed: 0, train: 68, validation: 21}  # classes; the rest are for testing
     quarter_turns: false
   omniglot:
-    image_size: 28
+    source: pipeline/data/sources/omniglot
+    images: {size: 28, colour: ink}
     split: {seed: 0, train: 1000, validation: 200}  # the other 423 are for testing
     quarter_turns: true  # each turn of a character is a new class, in the same part of the split
   mini_imagenet:
-    image_size: 84
-    split: published  # Ravi and Larochelle's 64/16/20
+    source: pipeline/data/sources/mini_imagenet
+    images: {size: 84, colour: rgb}
+    split: given  # Ravi and Larochelle's 64/16/20
     quarter_turns: false
 
 studies:
-  glyphs:
+  glyphs: &small  # another study can start from this one with `<<: *small`
     dataset: glyphs
-    seeds: [0, 1]
+    seeds: [0, 1]  # one model for each, of every method
     train:
-      way: 10
-      shot: 2
-      query: 3
+      way: 10  # classes an episode
+      shot: 2  # support images a class
+      query: 3  # query images a class
       episodes: 600
-      learning_rate: 0.001
-      halve_every: 300
-      precision: auto
-    validation: {way: 20, shot: 1, query: 5, episodes: 200, every: 100, seed: 1}
-    test:
-      way: [5, 20]
-      shot: [1, 5]
-      query: 5
-      episodes: 10000
-      seed: 2
-    graph:
-      encoders: [pn_m]
-      validation_episodes: 100
-      test_episodes: 1000
-      neighbours: [5, 10]
-      width: [0.15]
-      centre: [true]
-      mu: [0.1, 0.3, 1]
-      sharpness: 12
-    methods:
-      pn: {}
-      pn_unit: {scale: 10}
-      pn_m: {margin: 0.5, alpha: 0.2}
-      mn: {scale: 20}
-      mn_m: {margin: 0.5, alpha: 0.2, scale: 20}
-
-  omniglot_5way:
-    dataset: omniglot
-    seeds: [0, 1, 2]  # one model for each, of every method
-    train:
-      way: 20  # classes an episode
-      shot: 1  # support images a class
-      query: 5  # query images a class
-      episodes: 6000
       learning_rate: 0.001  # Adam
-      halve_every: 2000  # episodes; null keeps the rate constant
+      halve_every: 300  # episodes; null keeps the rate constant
       precision: auto  # bfloat16 where the hardware has it, else float32
     # Picks the checkpoint, every so many training episodes.
-    validation: {way: 20, shot: 1, query: 5, episodes: 1000, every: 500, seed: 1}
+    validation: {way: 20, shot: 1, query: 5, episodes: 200, every: 100, seed: 1}
     test:  # every way with every shot
       way: [5, 20]
       shot: [1, 5]
@@ -72,12 +41,12 @@ studies:
       episodes: 10000
       seed: 2
     graph:  # The transductive classifiers. `tune` picks from the lists for each way and shot.
-      encoders: [pn, pn_m]  # the methods whose models get them; [] for none
-      validation_episodes: 500  # of each kind, balanced and uneven, for each candidate
-      test_episodes: 10000  # the first so many of the test's
+      encoders: [pn_m]  # the methods whose models get them; [] for none
+      validation_episodes: 100  # of each kind, balanced and uneven, for each candidate
+      test_episodes: 1000  # the first so many of the test's
       neighbours: [5, 10]  # null joins every pair
-      width: [0.1, 0.2]  # affinity = exp(−squared distance ÷ width), at unit length
-      centre: [true, false]  # whether to subtract the episode's mean
+      width: [0.15]  # affinity = exp(−squared distance ÷ width), at unit length
+      centre: [true]  # whether to subtract the episode's mean
       mu: [0.1, 0.3, 1]  # the pull of the targets against the graph's smoothing
       sharpness: 12  # how firmly a query joins its likeliest class
     methods:
@@ -85,6 +54,40 @@ studies:
       pn_unit: {scale: 10}  # multiplies the squared distances
       pn_m: {margin: 0.5, alpha: 0.2}  # margin: a distance in (0, 2]; alpha: the pull's weight
       mn: {scale: 20}  # multiplies the cosines
+      mn_m: {margin: 0.5, alpha: 0.2, scale: 20}
+
+  omniglot_5way:
+    dataset: omniglot
+    seeds: [0, 1, 2]
+    train:
+      way: 20
+      shot: 1
+      query: 5
+      episodes: 6000
+      learning_rate: 0.001
+      halve_every: 2000
+      precision: auto
+    validation: {way: 20, shot: 1, query: 5, episodes: 1000, every: 500, seed: 1}
+    test:
+      way: [5, 20]
+      shot: [1, 5]
+      query: 5
+      episodes: 10000
+      seed: 2
+    graph:
+      encoders: [pn, pn_m]
+      validation_episodes: 500
+      test_episodes: 10000
+      neighbours: [5, 10]
+      width: [0.1, 0.2]
+      centre: [true, false]
+      mu: [0.1, 0.3, 1]
+      sharpness: 12
+    methods:
+      pn: {}
+      pn_unit: {scale: 10}
+      pn_m: {margin: 0.5, alpha: 0.2}
+      mn: {scale: 20}
       mn_m: {margin: 0.5, alpha: 0.2, scale: 20}
 
   omniglot_20way:

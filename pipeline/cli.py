@@ -3,7 +3,8 @@
 import re
 import sys
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
@@ -114,6 +115,40 @@ def overview() -> None:
 
 
 @app.command()
+def init(folder: Annotated[Path, typer.Argument(help="Where to make it.")]) -> None:
+    """Make a project: Git, DVC, the code, and params.yaml with the offline study."""
+    from pipeline.new_project import init
+
+    init(folder)
+
+
+@app.command()
+def predict(
+    paths: Annotated[list[Path], typer.Argument(help="Images, or folders of them, to label.")],
+    model: Annotated[str, typer.Option(help="A trained model's file, or a timm name.")],
+    support: Annotated[Path, typer.Option(help="A folder with a folder of examples a class.")],
+    classifier: Annotated[
+        Literal["prototype", "relation"], typer.Option(help="`relation` labels them together.")
+    ] = "prototype",
+    unknown: Annotated[
+        bool, typer.Option("--unknown", help="Say so if far from every class.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    sheet: Annotated[Path | None, typer.Option(help="Write a contact sheet to this PNG.")] = None,
+    weights: Annotated[
+        Path | None, typer.Option(help="A timm model's weights, from a file.")
+    ] = None,
+    size: Annotated[
+        int | None, typer.Option(min=16, max=1024, help="A timm model's input size.")
+    ] = None,
+) -> None:
+    """Label images from a few examples of each class. Prints CSV, or a table on a terminal."""
+    from pipeline.prediction.command import predict
+
+    predict(paths, model, support, classifier, unknown, as_json, sheet, weights, size)
+
+
+@app.command()
 def track() -> None:
     """Put every evaluated model in MLflow, once, from the result files."""
     from pipeline.stages.track import track
@@ -136,6 +171,6 @@ def main() -> None:
             "allocate|out of memory", str(error)
         ):
             raise
-        sys.exit("error: Out of memory. Lower way, shot or query, or the data set's image_size.")
+        sys.exit("error: Out of memory. Lower way, shot or query, or the images' size.")
     except OSError as error:
         sys.exit(f"error: {error}. Once that is mended, `dvc repro` goes on from here.")

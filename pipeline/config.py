@@ -1,6 +1,6 @@
 """The typed, frozen view of `params.yaml`.
 
-Nothing here has a default: DVC can only see the choices that the file itself holds.
+No value here has a default: DVC can only see the choices that the file itself holds.
 """
 
 import re
@@ -67,10 +67,33 @@ class RandomSplit(Settings):
     validation: PositiveInt
 
 
+ImageSize = Annotated[int, Field(ge=16, le=1024)]
+
+
+class Conv4Images(Settings):
+    size: ImageSize
+    colour: Literal["rgb", "grey", "ink"]
+
+
+class PretrainedImages(Settings):
+    pretrained: str
+    size: ImageSize
+    frozen: bool
+    weights: Path | None = None  # in place of the download
+
+
 class Dataset(Settings):
-    image_size: Annotated[int, Field(ge=16, le=1024)]
+    source: Path
+    images: Annotated[
+        Annotated[Conv4Images, Tag("<conv4>")] | Annotated[PretrainedImages, Tag("<timm>")],
+        Discriminator(
+            lambda value: (
+                "<timm>" if isinstance(value, dict) and "pretrained" in value else "<conv4>"
+            )
+        ),
+    ]
     split: Annotated[
-        Annotated[RandomSplit, Tag("<seeded>")] | Annotated[Literal["published"], Tag("<named>")],
+        Annotated[RandomSplit, Tag("<seeded>")] | Annotated[Literal["given"], Tag("<named>")],
         Discriminator(lambda value: "<named>" if isinstance(value, str) else "<seeded>"),
     ]
     quarter_turns: bool

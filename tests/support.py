@@ -12,9 +12,11 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from PIL import Image
+from PIL import Image, ImageFont
 
-from pipeline.config import Training, Validation
+from pipeline.config import Dataset, Training, Validation
+from pipeline.data.sources import glyphs
+from pipeline.new_project import init
 from pipeline.records import Recipe
 
 ROOT = Path(__file__).parent.parent
@@ -31,6 +33,27 @@ def encoded(image, format="PNG", **options):
 def noise(seed, size=20):
     return Image.fromarray(
         np.random.default_rng(seed).integers(256, size=(size, size, 3), dtype="u1")
+    )
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
+def write_letters(folder, characters, fonts):
+    """A folder of drawings for each class. `characters` maps its name to what it shows."""
+    for name, character in characters.items():
+        for font in fonts:
+            drawing = glyphs.draw(character, ImageFont.truetype(glyphs.font_file(font), 44))
+            write(folder / name / f"{font}.png", encoded(drawing))
+    return folder
+
+
+def dataset(split):
+    return Dataset(
+        source="", images={"size": 28, "colour": "ink"}, split=split, quarter_turns=False
     )
 
 
@@ -68,6 +91,9 @@ class Watcher:
         pass
 
 
+AWKWARD_NAMES = ["001", "NA", "猫", "a, b", "$x$", "=1+1", "<b>|"]
+
+
 def edit_params(folder, changes):
     """Set values in a project's params.yaml by their dotted paths."""
     file = folder / "params.yaml"
@@ -79,7 +105,7 @@ def edit_params(folder, changes):
 
 
 class Project:
-    """A copy of the project, cut down to one tiny study, driven as a user would drive it."""
+    """A new project with its study cut down, driven as a user would drive it."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -90,29 +116,18 @@ class Project:
 
     @classmethod
     def create(cls, folder):
-        (folder / ".dvc").mkdir(parents=True)
-        shutil.copytree(ROOT / "pipeline", folder / "pipeline")
-        for name in ("dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", ".gitattributes"):
-            shutil.copy(ROOT / name, folder)
-        for name in ("config", ".gitignore"):
-            shutil.copy(ROOT / ".dvc" / name, folder / ".dvc")
-        params = yaml.safe_load((folder / "params.yaml").read_text())
+        init(folder)
         edit_params(
             folder,
             {
                 "methods": ["pn", "pn_m"],
-                "datasets": {"glyphs": params["datasets"]["glyphs"]},
-                "studies": {"glyphs": params["studies"]["glyphs"]},
-                "baselines": {},
                 "studies.glyphs.train.episodes": 40,
                 "studies.glyphs.validation.every": 20,
                 "studies.glyphs.test.episodes": 200,
                 "studies.glyphs.graph.validation_episodes": 10,
             },
         )
-        project = cls(folder)
-        project.run("git", "init", "--quiet")
-        return project
+        return cls(folder)
 
     def copy(self, folder):
         shutil.copytree(self.folder, folder)

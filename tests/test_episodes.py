@@ -5,12 +5,12 @@ import pytest
 import torch
 from scipy.stats import chisquare, dirichlet_multinomial
 
-from pipeline.config import Dataset, RandomSplit, Shape
+from pipeline.config import RandomSplit, Shape
 from pipeline.data.episodes import Episodes, draw_distinct, sample_episodes
 from pipeline.data.imbalance import sample_imbalanced
 from pipeline.data.sources import SOURCES
 from pipeline.data.splits import split_classes
-from tests.support import DEVICES
+from tests.support import DEVICES, dataset
 
 
 def joined(blocks):
@@ -23,8 +23,7 @@ def sampled(sizes, shape, seed, stop, start=0):
 
 def omniglot_split(seed):
     split = RandomSplit(seed=seed, train=1000, validation=200)
-    dataset = Dataset(image_size=28, split=split, quarter_turns=True)
-    return split_classes("omniglot", SOURCES["omniglot"], dataset)
+    return split_classes("omniglot", SOURCES["omniglot"], dataset(split))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -36,7 +35,7 @@ def test_omniglot_splits_are_disjoint_seeded_and_of_the_thesiss_sizes(seed):
 
 
 def test_mini_imagenet_has_the_published_split():
-    parts = SOURCES["mini_imagenet"].published_split
+    parts = SOURCES["mini_imagenet"].given_split
     assert [len(classes) for classes in parts.values()] == [64, 16, 20]
     assert len(set().union(*parts.values())) == 100
 

@@ -59,9 +59,9 @@ def test_other_spellings_read_the_same(params_file, resave):
         ({f"{STUDY}.graph.mu": [0]}, [f"{STUDY}.graph.mu", "0.001"]),
         ({f"{MAML}.method": "mamel"}, [f"{MAML}.method", "'maml'?"]),
         ({"datasets.omniglot.split.seed": -1}, ["datasets.omniglot.split.seed"]),
-        ({"datasets.omniglot.split": "published"}, ["no published split"]),
+        ({"datasets.omniglot.split": "given"}, ["comes with no split"]),
         (
-            {"datasets.omniglot.image_size": 1024, f"{STUDY}.train.way": 4000},
+            {"datasets.omniglot.images.size": 1024, f"{STUDY}.train.way": 4000},
             [f"{STUDY}.train", "24,000 images", "Lower way, shot or query"],
         ),
     ],

@@ -22,19 +22,6 @@ def stages(*names, methods=("pn", "pn_m")):
     return {f"{name}@glyphs-{method}" for name in names for method in methods}
 
 
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    project = Project.create(tmp_path_factory.mktemp("first") / "a project")
-    project.repro()
-    project.commit()
-    return project
-
-
-@pytest.fixture
-def project(finished, tmp_path):
-    return finished.copy(tmp_path / "copy")
-
-
 def tracked(project):
     client = MlflowClient(f"sqlite:///{project.folder}/mlflow.db")
     runs = client.search_runs([client.get_experiment_by_name("glyphs").experiment_id])

@@ -12,8 +12,9 @@ from matplotlib.text import Text
 from pipeline.config import Tsne
 from pipeline.reporting import markdown
 from pipeline.reporting.embedding_figures import draw_tsne
+from tests.support import AWKWARD_NAMES
 
-NAMES = ["001", "NA", "猫", "a, b", "$x$", "$\\no$", "=1+1", "<b>|", "_a_", "*a*", "[a](b)", "&lt;"]
+NAMES = [*AWKWARD_NAMES, "$\\no$", "_a_", "*a*", "[a](b)", "&lt;"]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -19,7 +19,7 @@ from pipeline.data.raw import write_raw
 from pipeline.data.sources import glyphs, mini_imagenet, omniglot
 from pipeline.errors import UserError
 from pipeline.preprocessing import Preprocessing
-from tests.support import encoded, noise
+from tests.support import encoded, noise, write
 
 CHARACTERS = {"images_background": "Greek/character01", "images_evaluation": "Keble/character02"}
 OMNIGLOT = replace(omniglot.OMNIGLOT, class_sizes=dict.fromkeys(CHARACTERS.values(), 20))
@@ -35,16 +35,11 @@ LITTER = [
 ]
 
 
-def write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
-
-
 @pytest.fixture
 def prepare(tmp_path):
     def run(source, copy):
         write_raw(source, copy, tmp_path / "raw.zip")
-        preprocessing = Preprocessing(size=20, channels=source.channels, invert=source.invert)
+        preprocessing = Preprocessing(size=20, channels=3, invert=False)
         index = write_prepared(tmp_path / "raw.zip", preprocessing, tmp_path / "prepared")
         return index, map_images(tmp_path / "prepared").tobytes()
 

@@ -32,7 +32,7 @@ NEUTRAL = {
 }
 # Used for its types and readers alone. What it computes comes through an earlier stage's output.
 UPSTREAM = {
-    "prepare": {"data/sources/source.py"},
+    "prepare": {"data/sources/source.py", "data/parts.py", "training/runtime.py"},
     "split": {"data/prepared.py", "data/sources/source.py"},
     "train": {"data/prepared.py", "data/splits.py"},
     "evaluate": {"data/prepared.py", "data/splits.py"},
@@ -76,6 +76,8 @@ def listed(stage):
 def test_a_stage_depends_on_the_code_that_it_imports(stage):
     command = STAGES[stage].get("do", STAGES[stage])["cmd"].split()[3]
     used = imported(f"stages/{command}.py", NEUTRAL | UPSTREAM.get(command, set()))
+    if stage == "train_baseline":
+        used.remove("methods/losses.py")  # only the main methods are calibrated
     if stage == "evaluate_baseline":
         used.remove("methods/classifiers.py")  # each baseline has its own
     assert used - listed(stage) == set()

@@ -12,6 +12,9 @@ from pipeline.preprocessing import Preprocessing
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP")
 MAX_PIXELS = 150_000_000
 
+# Pillow's warning starts below our own limit.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
 
 class UnreadableImageError(Exception):
     """Its message is the reason alone; the caller knows the file's name."""
@@ -20,23 +23,31 @@ class UnreadableImageError(Exception):
 def decode(file: IO[bytes], preprocessing: Preprocessing) -> NDArray[np.uint8]:
     """The image as a person sees it, preprocessed: (size, size, channels)."""
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(file, formats=FORMATS) as image,
-        ):
+        with Image.open(file, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            ImageOps.exif_transpose(image, in_place=True)
-            flat = _on_white(_eight_bit(image))
-            converted = flat.convert("L" if preprocessing.channels == 1 else "RGB")
+            return preprocess(image, preprocessing)
     except Image.DecompressionBombError:
         raise UnreadableImageError(f"over the limit of {MAX_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
         raise UnreadableImageError(f"empty, or not one of {'/'.join(FORMATS)}") from None
     except (OSError, SyntaxError, ValueError) as error:
         raise UnreadableImageError(f"damaged: {error}") from None
+
+
+def preprocess(image: Image.Image, preprocessing: Preprocessing) -> NDArray[np.uint8]:
     size = preprocessing.size
-    pixels = np.asarray(converted.resize((size, size), Image.Resampling.LANCZOS))
+    image = _on_white(_eight_bit(ImageOps.exif_transpose(image)))
+    image = image.convert("L" if preprocessing.channels == 1 else "RGB")
+    if preprocessing.backbone:
+        from timm.data import create_transform  # slow to import
+
+        # Its last two steps make a tensor and normalise it, which the network does.
+        for step in create_transform(**preprocessing.backbone.data_config).transforms[:-2]:
+            image = step(image)
+    else:
+        image = image.resize((size, size), Image.Resampling.LANCZOS)
+    pixels = np.asarray(image)
     return (~pixels if preprocessing.invert else pixels).reshape(size, size, -1)
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pipeline import paths
 from pipeline.config import PartName
-from pipeline.data.prepared import map_images, read_index
+from pipeline.data.prepared import FEATURES, map_images, read_index
 from pipeline.data.splits import Split, turns
 from pipeline.errors import UserError
 
@@ -44,17 +44,25 @@ class Part:
         return len(self._rows) * len(self._turned)
 
     def images(self, positions: Tensor) -> Tensor:
-        """(n, channels, size, size) in [0, 1], channels-last."""
+        """The network's inputs: images, or a frozen encoder's features of them."""
         pixels = self._pixels.index_select(0, self._rows[positions % len(self._rows)])
         if len(self._turned) > 1:
             order = self._turned.index_select(0, positions // len(self._rows))
             flat = pixels.flatten(1, 2)
             pixels = flat.gather(1, order[..., None].expand_as(flat)).view_as(pixels)
-        return pixels.permute(0, 3, 1, 2).float().div_(255)
+        return pixels if pixels.ndim == 2 else to_network_input(pixels)
+
+
+def to_network_input(pixels: Tensor) -> Tensor:
+    """From uint8 (n, size, size, channels) to a channels-last (n, channels, ...) in [0, 1]."""
+    return pixels.permute(0, 3, 1, 2).float().div_(255)
 
 
 def open_part(split: Split, name: PartName, device: torch.device) -> Part:
     folder = paths.prepared(split.dataset)
     if read_index(folder).fingerprint != split.index.fingerprint:
         raise UserError(f"{folder} has changed since it was split. Run `dvc repro` again.")
-    return Part(map_images(folder), split, name, device)
+    backbone = split.index.preprocessing.backbone
+    frozen = backbone is not None and backbone.frozen
+    inputs = np.load(folder / FEATURES, mmap_mode="r") if frozen else map_images(folder)
+    return Part(inputs, split, name, device)

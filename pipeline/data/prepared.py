@@ -18,6 +18,8 @@ from pipeline.files import Record, atomic
 from pipeline.preprocessing import Preprocessing
 
 _IMAGES, _INDEX = "images.npy", "index.json"
+# For a pretrained encoder: its weights, and its outputs if it is frozen.
+WEIGHTS, FEATURES = "pretrained.safetensors", "features.npy"
 
 
 class Index(Record):
@@ -25,15 +27,18 @@ class Index(Record):
     fingerprint: str
     preprocessing: Preprocessing
     class_sizes: dict[str, int]  # in the array's order
-    # Groups of (class, file) with the same pixels, where more than one class is involved.
+    # Groups of (class, file) with the same pixels.
     duplicates: list[list[tuple[str, str]]]
 
 
-def write_prepared(raw: Path, preprocessing: Preprocessing, folder: Path) -> Index:
+def write_prepared(
+    raw: Path, preprocessing: Preprocessing, folder: Path, weights: bytes = b""
+) -> Index:
+    """`weights` are a pretrained encoder's, which the fingerprint then covers too."""
     variant, classes = read_listing(raw)
     files = [(class_name, name) for class_name, names in classes.items() for name in names]
     shape = (len(files), preprocessing.size, preprocessing.size, preprocessing.channels)
-    fingerprint = hashlib.sha256(repr(shape).encode())
+    fingerprint = hashlib.sha256(repr(shape).encode() + weights)
     by_content = defaultdict(list)
     unreadable = []
     with atomic(folder / _IMAGES) as scratch, Pool() as pool, scratch.open("wb") as array:
@@ -49,14 +54,17 @@ def write_prepared(raw: Path, preprocessing: Preprocessing, folder: Path) -> Ind
             fingerprint.update(class_name.encode() + digest)
             by_content[digest].append((class_name, name))
         if unreadable:
-            remedy = f"Replace them, then run `dvc repro --force --single-item fetch@{raw.stem}`."
+            remedy = f"Mend them. In FEWSHOT_DATA, follow with `dvc repro -fs fetch@{raw.stem}`."
             raise UserError("\n".join(["These images can't be read:", *unreadable, remedy]))
+    if weights:
+        with atomic(folder / WEIGHTS) as scratch:
+            scratch.write_bytes(weights)
     index = Index(
         variant=variant,
         fingerprint=fingerprint.hexdigest()[:12],
         preprocessing=preprocessing,
         class_sizes={class_name: len(names) for class_name, names in classes.items()},
-        duplicates=[group for group in by_content.values() if len(dict(group)) > 1],
+        duplicates=[group for group in by_content.values() if len(group) > 1],
     )
     index.write(folder / _INDEX)
     return index

@@ -23,15 +23,19 @@ class Split(Record):
     @property
     def description(self) -> str:
         size, index = self.index.preprocessing.size, self.index
-        return f"{self.title} at {size}×{size} ({index.variant}; fingerprint {index.fingerprint})"
+        data = f"{self.title} at {size}×{size} ({index.variant}; fingerprint {index.fingerprint})"
+        return f"{data}, with {backbone}" if (backbone := index.preprocessing.backbone) else data
 
 
 def split_classes(name: str, source: Source, dataset: Dataset) -> dict[PartName, list[str]]:
     split, at = dataset.split, f"params.yaml: datasets.{name}.split"
-    if split == "published":
-        if source.published_split is None:
-            raise UserError(f"{at}: {name} has no published split; give seed, train and validation")
-        return dict(source.published_split)
+    if split == "given":
+        if source.given_split is None:
+            raise UserError(
+                f"{at}: {name} comes with no split of its classes, such as train/, val/ and test/ "
+                "folders with different classes in each. Give seed, train and validation."
+            )
+        return dict(source.given_split)
     total, held = len(source.class_sizes), split.train + split.validation
     if held >= total:
         raise UserError(f"{at}: train and validation take {held} classes of {total}; leave some")

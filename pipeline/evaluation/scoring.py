@@ -13,7 +13,7 @@ from pipeline.methods.method import Method
 # (support, one-hot membership, query) to scores, as in `methods.classifiers`.
 Classifier = Callable[[Tensor, Tensor, Tensor], Tensor]
 
-_IMAGES_PER_BATCH = 512
+_PIXELS_PER_BATCH = 2_000_000
 _VALUES_IN_CACHE = {"cpu": 2**20, "cuda": 2**26}
 
 
@@ -21,7 +21,8 @@ _VALUES_IN_CACHE = {"cpu": 2**20, "cuda": 2**26}
 def embed(network: nn.Module, part: Part) -> Tensor:
     """(images, features), by position."""
     assert not network.training, "batch statistics would leak between queries"
-    batches = torch.arange(len(part), device=part.device).split(_IMAGES_PER_BATCH)
+    size = min(_PIXELS_PER_BATCH // part.preprocessing.size**2 + 1, 512)
+    batches = torch.arange(len(part), device=part.device).split(size)
     return torch.cat([network(part.images(positions)) for positions in batches])
 
 

@@ -32,7 +32,7 @@ class EmbeddingMethod(Method):
         return F.cross_entropy(self.logits(support, query), labels)
 
     def architecture(self, way: int) -> dict[str, Any]:
-        return {"backbone": "conv4", "unit_length": self.unit_length}
+        return {"unit_length": self.unit_length}
 
     def network(self, architecture: dict[str, Any], preprocessing: Preprocessing) -> Encoder:
         return Encoder(preprocessing, architecture["unit_length"])

@@ -18,6 +18,13 @@ FORMAT_VERSION = 1
 _CARD = "fewshot-margin"
 
 
+class Calibration(BaseModel):
+    """Set on validation classes, for `predict`."""
+
+    scale: float  # turns squared distances to the class means into logits
+    threshold: float  # an image whose mean cosine with every class is below it is unknown
+
+
 class Card(BaseModel):
     format_version: int = FORMAT_VERSION
     architecture: dict[str, Any]
@@ -25,6 +32,7 @@ class Card(BaseModel):
     method: str
     settings: dict[str, Any]
     trained_on: str
+    calibration: Calibration | None = None
 
 
 def save_model(path: Path, network: nn.Module, card: Card) -> None:

@@ -7,15 +7,18 @@ from textwrap import fill
 
 import matplotlib
 import seaborn as sns
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pipeline.files import atomic
 
+_OTHER_SCRIPTS = {"Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei"}
 _STYLE = {
     **sns.axes_style("whitegrid"),
     **sns.plotting_context("paper", font_scale=1.1),
-    "font.family": "DejaVu Sans",  # matplotlib ships it, so every machine draws the same
+    # matplotlib ships DejaVu, so every machine draws the same until a name needs other scripts.
+    "font.family": ["DejaVu Sans", *sorted(_OTHER_SCRIPTS & set(font_manager.get_font_names()))],
     "grid.color": "0.92",
     "text.parse_math": False,  # a class may be called $x$
 }

@@ -26,23 +26,28 @@ def study_page(study: str, results: Results, graphs: pd.DataFrame, split: Split)
         test=first[0].test,
         split=split,
         accuracy=_accuracy(accuracy),
-        published=_published(split.dataset, recipe.train, accuracy),
+        published=_published(split, recipe.train, accuracy),
         differences=_differences(tables.difference_table(results)),
         graphs=_graphs(graphs),
         models=_models(results),
         confusion_shape=first[0].confusion.shape,
         confusions=_confusions(results),
         parts=_parts(split),
+        class_sizes=_class_sizes(split),
         duplicates=_duplicates(split)[:_MOST_DUPLICATES],
     )
 
 
 def overview_page(
-    studies: Mapping[str, pd.DataFrame], baselines: Mapping[str, pd.DataFrame], not_run: list[str]
+    studies: Mapping[str, pd.DataFrame],
+    baselines: Mapping[str, pd.DataFrame],
+    pretrained: list[str],
+    not_run: list[str],
 ) -> str:
     sections = [
         {
             "name": name,
+            "pretrained": name in pretrained,
             "first": table.iloc[0],
             "inductive": _accuracy(table[~table.transductive]),
             "transductive_episodes": table.episodes.min(),
@@ -106,12 +111,12 @@ def _graphs(table: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _published(dataset: str, training: Training, accuracy: pd.DataFrame) -> str:
+def _published(split: Split, training: Training, accuracy: pd.DataFrame) -> str:
     rows = pd.read_csv(Path(__file__).with_name("published.csv"), dtype=str, na_filter=False)
-    rows = rows[(rows.dataset == dataset) & rows.trained_on.isin(["", str(training)])]
+    rows = rows[(rows.dataset == split.title) & rows.trained_on.isin(["", str(training)])]
     ours = with_setting(accuracy)
     settings = [name for name in ours.setting.unique() if name in rows and rows[name].any()]
-    if not settings:
+    if not settings or split.index.preprocessing.backbone:
         return ""
     spread = ours.pivot_table("accuracy", "method", "setting", sort=False).map("{:.2f}".format)
     both = pd.concat([spread.assign(name=spread.index, source="**this study**"), rows])
@@ -166,6 +171,20 @@ def _parts(split: Split) -> str:
         rows.append((part, f"{len(sizes):,}", f"{sum(sizes):,}", span))
     columns = ["part", "classes", "images", "images a class"]
     return markdown.table(pd.DataFrame(rows, columns=columns), columns[1:])
+
+
+def _class_sizes(split: Split) -> str:
+    """Smallest first, where they differ."""
+    sizes = split.index.class_sizes
+    if len(set(sizes.values())) == 1:
+        return ""
+    rows = [
+        (markdown.escape(c), part, sizes[c])
+        for part, classes in split.classes.items()
+        for c in classes
+    ]
+    rows.sort(key=lambda row: row[2])
+    return markdown.table(pd.DataFrame(rows, columns=["class", "part", "images"]), ["images"])
 
 
 def _duplicates(split: Split) -> list[str]:

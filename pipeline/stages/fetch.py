@@ -1,18 +1,19 @@
-"""Pack a data set from the user's own copy, or from a download."""
+"""Pack a data set from the user's own folder or copy, or from a download."""
 
 import os
 from pathlib import Path
 
 from pipeline import paths
 from pipeline.data.raw import write_raw
-from pipeline.data.sources import SOURCES
+from pipeline.data.sources import open_source, public_name
 from pipeline.errors import UserError
 from pipeline.stages.preflight import checked_params
 
 
 def fetch(dataset: str) -> None:
-    checked_params().dataset(dataset)
-    variant = write_raw(SOURCES[dataset], _own_copy(dataset), paths.raw(dataset))
+    source = checked_params().dataset(dataset).source
+    own_copy = _own_copy(name) if (name := public_name(source)) else None
+    variant = write_raw(open_source(source), own_copy, paths.raw(dataset))
     print(f"Fetched {dataset}: {variant}")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from pipeline import paths
-from pipeline.config import load_params
+from pipeline.config import PretrainedImages, load_params
 from pipeline.errors import UserError
 from pipeline.files import write_text
 from pipeline.reporting.pages import overview_page
@@ -26,7 +26,12 @@ def overview() -> None:
     not_run = [
         name for name in (*params.studies, *params.baselines) if name not in studies | baselines
     ]
-    write_text(paths.REPORTS / "README.md", overview_page(studies, baselines, not_run))
+    pretrained = [
+        name
+        for name in studies
+        if isinstance(params.datasets[params.studies[name].dataset].images, PretrainedImages)
+    ]
+    write_text(paths.REPORTS / "README.md", overview_page(studies, baselines, pretrained, not_run))
     print(f"Wrote {paths.REPORTS / 'README.md'}")
 
 

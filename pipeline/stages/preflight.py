@@ -3,8 +3,17 @@
 import psutil
 
 from pipeline import paths
-from pipeline.config import Job, Params, PartName, Shape, load_params, look_up
-from pipeline.data.sources import SOURCES
+from pipeline.config import (
+    Dataset,
+    Job,
+    Params,
+    PartName,
+    PretrainedImages,
+    Shape,
+    load_params,
+    look_up,
+)
+from pipeline.data.sources import open_source
 from pipeline.data.splits import split_classes, turns
 from pipeline.errors import UserError, listing
 from pipeline.methods.losses import EmbeddingMethod
@@ -17,12 +26,18 @@ _BYTES_PER_PIXEL, _BYTES_PER_PAIR = 800, 8
 
 def checked_params() -> Params:
     params = load_params(paths.PARAMS)
-    for name in params.datasets:
-        look_up("data set", name, SOURCES, at="datasets")
+    for name, dataset in params.datasets.items():
+        open_source(dataset.source)
+        if _is_frozen(dataset) and dataset.quarter_turns:
+            raise UserError(
+                f"params.yaml: datasets.{name}.quarter_turns: frozen features can't turn"
+            )
     for method in params.methods:
         _check_kind(method, "methods", main=True)
     for name, row in params.baselines.items():
         _check_kind(row.method, f"baselines.{name}.method", main=False)
+        if isinstance(params.datasets[params.studies[row.study].dataset].images, PretrainedImages):
+            raise UserError(f"params.yaml: baselines.{name}.study: its encoder is pretrained")
         if row.against not in params.methods:
             raise UserError(
                 f"params.yaml: baselines.{name}.against: {row.against} is not in methods"
@@ -40,6 +55,10 @@ def checked_params() -> Params:
         _check_method(job, built)
         _check_episodes(params, job, built)
     return params
+
+
+def _is_frozen(dataset: Dataset) -> bool:
+    return isinstance(dataset.images, PretrainedImages) and dataset.images.frozen
 
 
 def _check_kind(method: str, at: str, main: bool) -> None:
@@ -66,15 +85,19 @@ def _check_method(job: Job, method: Method) -> None:
 
 def _check_episodes(params: Params, job: Job, method: Method) -> None:
     study = params.studies[job.study]
-    source, dataset = SOURCES[study.dataset], params.datasets[study.dataset]
+    dataset = params.datasets[study.dataset]
+    source = open_source(dataset.source)
     classes = split_classes(study.dataset, source, dataset)
-    shapes: dict[PartName, Shape] = {
-        "train": job.train,
-        "validation": job.validation,
-        "test": job.test.shapes[-1],
-    }
-    for part, shape in shapes.items():
-        at = f"params.yaml: {job.at}.{part}"
+    largest = job.test.shapes[-1]
+    uses: list[tuple[str, PartName, Shape]] = [
+        ("train", "train", job.train),
+        ("validation", "validation", job.validation),
+        ("test", "test", largest),
+    ]
+    if job.method in study.graph.encoders:  # `tune` tries the test's shots on validation classes
+        uses.append(("test", "validation", largest.model_copy(update={"way": job.validation.way})))
+    for key, part, shape in uses:
+        at = f"params.yaml: {job.at}.{key}"
         if shape.way > (available := len(classes[part]) * len(turns(dataset.quarter_turns))):
             raise UserError(
                 f"{at}.way: {shape.way} classes an episode, but {study.dataset} has {available} "
@@ -84,15 +107,15 @@ def _check_episodes(params: Params, job: Job, method: Method) -> None:
         sizes = {class_name: source.class_sizes[class_name] for class_name in classes[part]}
         if small := [f"{c} has {size}" for c, size in sizes.items() if size < needed]:
             raise UserError(
-                f"{at}: shot + query needs {needed} images a class, but {listing(small, 3)}. "
-                "Lower shot or query."
+                f"{at}: shot + query needs {needed} images a class, but {listing(small)}. "
+                "Lower shot or query, or add images."
             )
         trained_on = shape.images * method.episodes_per_update if part == "train" else 0
-        pixels = trained_on * dataset.image_size**2
+        pixels = 0 if _is_frozen(dataset) else trained_on * dataset.images.size**2
         memory = pixels * _BYTES_PER_PIXEL + shape.images**2 * _BYTES_PER_PAIR
         if memory > (installed := psutil.virtual_memory().total):
             raise UserError(
                 f"{at}: an episode of {shape.images:,} images needs about {memory / 1e9:,.0f} GB, "
                 f"and this machine has {installed / 1e9:.0f}. Lower way, shot or query, "
-                f"or datasets.{study.dataset}.image_size."
+                f"or datasets.{study.dataset}.images.size."
             )

@@ -1,16 +1,17 @@
 """Divide a study's classes between training, validation and test."""
 
 from pipeline import paths
-from pipeline.config import load_params, look_up
+from pipeline.config import load_params
 from pipeline.data.prepared import read_index
-from pipeline.data.sources import SOURCES
+from pipeline.data.sources import open_source
 from pipeline.data.splits import Split, split_classes
 
 
 def split(study: str) -> None:
     params = load_params(paths.PARAMS)
     name = params.study(study).dataset
-    source, dataset = look_up("data set", name, SOURCES, at="datasets"), params.datasets[name]
+    dataset = params.datasets[name]
+    source = open_source(dataset.source)
     result = Split(
         dataset=name,
         title=source.title,

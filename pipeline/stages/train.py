@@ -6,16 +6,22 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from safetensors.torch import load_file
+from torch import nn
 
 import pipeline
 from pipeline import paths
 from pipeline.config import BASELINES
-from pipeline.data.parts import open_part
+from pipeline.data.parts import Part, open_part
+from pipeline.data.prepared import WEIGHTS
 from pipeline.data.splits import Split
+from pipeline.evaluation.calibration import calibrate
+from pipeline.evaluation.scoring import embed
 from pipeline.evaluation.validation import validate
+from pipeline.methods.losses import EmbeddingMethod
 from pipeline.methods.method import Method
 from pipeline.methods.registry import build_method
-from pipeline.models.store import Card, save_model
+from pipeline.models.store import Calibration, Card, save_model
 from pipeline.progress import TrainingProgress
 from pipeline.records import Recipe, TrainingRecord
 from pipeline.stages.preflight import checked_params
@@ -28,12 +34,14 @@ from pipeline.training.runtime import Runtime
 CODE = (
     "data/episodes.py",
     "data/parts.py",
+    "evaluation/calibration.py",
     "evaluation/scoring.py",
     "evaluation/validation.py",
     "methods/method.py",
     "models/conv4.py",
     "models/encoder.py",
     "models/pooling.py",
+    "models/pretrained.py",
     "models/store.py",
     "records.py",
     "stages/train.py",
@@ -66,11 +74,15 @@ def train(group: str, name: str) -> None:
             environment=_environment_digest(split, method, group),
         )
         trainer = Trainer(method, job.train, training_part, runtime, seed)
+        if training_part.preprocessing.backbone:
+            weights = load_file(paths.prepared(split.dataset) / WEIGHTS)
+            trainer.network.get_submodule("backbone.body").load_state_dict(weights)
         checkpoint = Checkpoint(paths.checkpoint(*place), recipe.key)
         title = f"{group} {name} seed {seed}"
         with LiveRun(recipe) as run, TrainingProgress(title, job.train.episodes, run) as watch:
             curve = trainer.fit(validator, job.validation.every, checkpoint, watch)
             card = Card(
+                calibration=_calibration(method, trainer.network, validation_part),
                 architecture=trainer.architecture,
                 preprocessing=training_part.preprocessing,
                 method=job.method,
@@ -81,6 +93,12 @@ def train(group: str, name: str) -> None:
             record = TrainingRecord(recipe=recipe, curve=curve)
             record.write(paths.training_record(*place))
             run.log_model(record, paths.model(*place))
+
+
+def _calibration(method: Method, network: nn.Module, part: Part) -> Calibration | None:
+    if not isinstance(method, EmbeddingMethod):
+        return None
+    return calibrate(embed(network, part).cpu().split(part.class_sizes.tolist()))
 
 
 def _environment_digest(split: Split, method: Method, group: str) -> str:

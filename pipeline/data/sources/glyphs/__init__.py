@@ -65,8 +65,6 @@ def draw(character: str, font: ImageFont.FreeTypeFont) -> Image.Image:
 
 GLYPHS = Source(
     title="Glyphs",
-    channels=1,
-    invert=True,
     class_sizes={_name(character): len(FONTS) * _POSES for character in CHARACTERS},
     read=lambda _: Copy("synthetic, rendered from matplotlib's fonts", _render()),
 )

@@ -12,8 +12,9 @@ from PIL import Image
 
 from pipeline.config import PartName
 from pipeline.data.download import Download
+from pipeline.data.folders import is_image
 from pipeline.data.sources.mini_imagenet.pickles import load_array_pickle
-from pipeline.data.sources.source import Copy, ImageFile, Source, is_image
+from pipeline.data.sources.source import Copy, ImageFile, Source
 from pipeline.errors import UserError, listing
 
 _LEMMAS: dict[PartName, dict[str, str]] = yaml.safe_load(
@@ -44,7 +45,7 @@ def _read(folder: Path | None) -> Copy:
             (path.parent.name, path)
             for part in _FOLDERS
             for path in (folder / part).glob("*/*")
-            if is_image(path.relative_to(folder))
+            if path.is_file() and is_image(path.relative_to(folder))
         ]
     else:
         raise UserError(
@@ -100,9 +101,7 @@ def _text_keys(mapping: dict[str | bytes, Any]) -> dict[str, Any]:
 
 MINI_IMAGENET = Source(
     title="miniImageNet",
-    channels=3,
-    invert=False,
     class_sizes=dict.fromkeys(_NAMES.values(), 600),
     read=_read,
-    published_split={part: [_NAMES[wnid] for wnid in wnids] for part, wnids in _LEMMAS.items()},
+    given_split={part: [_NAMES[wnid] for wnid in wnids] for part, wnids in _LEMMAS.items()},
 )

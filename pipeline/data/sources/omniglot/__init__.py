@@ -8,7 +8,8 @@ from zipfile import BadZipFile, ZipFile
 import yaml
 
 from pipeline.data.download import Download
-from pipeline.data.sources.source import Copy, ImageFile, Source, is_image
+from pipeline.data.folders import is_image
+from pipeline.data.sources.source import Copy, ImageFile, Source
 from pipeline.errors import UserError, listing
 
 _ALPHABETS: dict[str, int] = yaml.safe_load(Path(__file__).with_name("alphabets.yaml").read_bytes())
@@ -50,7 +51,9 @@ def _gaps(drawings: list[ImageFile]) -> list[str]:
 
 
 def _walk(folder: Path) -> Iterable[tuple[PurePath, bytes]]:
-    paths = (path for path in folder.rglob("*") if is_image(path.relative_to(folder)))
+    paths = (
+        path for path in folder.rglob("*") if path.is_file() and is_image(path.relative_to(folder))
+    )
     return ((path, path.read_bytes()) for path in paths)
 
 
@@ -61,7 +64,7 @@ def _unzip(file: Path) -> Iterator[tuple[PurePath, bytes]]:
                 # Windows' rules are the stricter: both kinds of slash, and drive letters.
                 if (strict := PureWindowsPath(name)).anchor or ".." in strict.parts:
                     raise UserError(f"{file} is refused: its member {name!r} points outside it.")
-                if is_image(path := PurePosixPath(name)):
+                if not name.endswith("/") and is_image(path := PurePosixPath(name)):
                     yield path, archive.read(name)
     except (BadZipFile, zlib.error) as error:
         raise UserError(f"{file} is damaged ({error}). Download it again.") from None
@@ -69,8 +72,6 @@ def _unzip(file: Path) -> Iterator[tuple[PurePath, bytes]]:
 
 OMNIGLOT = Source(
     title="Omniglot",
-    channels=1,
-    invert=True,
     class_sizes={
         f"{alphabet}/character{number:02}": _DRAWINGS
         for alphabet, characters in _ALPHABETS.items()

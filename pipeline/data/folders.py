@@ -1,0 +1,54 @@
+"""Finding images in folders. A class is a folder that holds images, named by its path."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from pipeline.errors import UserError, listing
+
+_LITTER_NAMES = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "readme", "license"}
+# Any other file is taken for an image, so that one in an unreadable format is named, not dropped.
+_LITTER_SUFFIXES = {
+    *(".txt", ".md", ".rst", ".csv", ".tsv", ".json", ".xml", ".yaml", ".yml", ".html"),
+    *(".ini", ".db", ".log", ".py", ".ipynb", ".xmp", ".aae", ".dvc"),
+}
+
+
+def is_image(path: PurePath) -> bool:
+    """Whether a file's path, relative to a data set's root, is no system's litter and no note."""
+    return path.suffix.lower() not in _LITTER_SUFFIXES and not any(map(_is_litter, path.parts))
+
+
+def find_images(root: Path) -> Iterator[Path]:
+    """In a fixed order, one folder at a time."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
+        subfolders[:] = sorted(name for name in subfolders if not _is_litter(name))
+        yield from (Path(folder, name) for name in sorted(names) if is_image(PurePath(name)))
+
+
+def find_classes(root: Path) -> dict[str, list[Path]]:
+    if not root.is_dir():
+        raise UserError(f"There is no folder {root}.")
+    classes: dict[str, list[Path]] = {}
+    for path in find_images(root):
+        classes.setdefault(path.parent.relative_to(root).as_posix(), []).append(path)
+    if loose := classes.get("."):
+        names = listing((path.name for path in loose), 3)
+        raise UserError(f"{root} holds {names} outside any class. Give each class a folder.")
+    if len(classes) < 2:
+        raise UserError(f"{root} needs two or more folders of images, and has {len(classes)}.")
+    return classes
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _LITTER_NAMES
+
+
+def flatten_classes(classes: dict[str, list[Path]]) -> tuple[list[Path], list[str]]:
+    """The files, and the class of each."""
+    pairs = [(path, name) for name, paths in classes.items() for path in paths]
+    return [path for path, _ in pairs], [name for _, name in pairs]

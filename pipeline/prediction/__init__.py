@@ -1,0 +1,1 @@
+"""Labelling new images from a few examples of each class."""
