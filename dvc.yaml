@@ -24,6 +24,7 @@ stages:
         - pipeline/stages/prepare.py
         - pipeline/stages/prepare_pretrained.py
         - pipeline/data/decoding.py
+        - pipeline/data/parts.py
         - pipeline/data/prepared.py
         - pipeline/data/raw.py
         - pipeline/models/pretrained.py

@@ -70,6 +70,12 @@ class RandomSplit(Settings):
 ImageSize = Annotated[int, Field(ge=16, le=1024)]
 
 
+def _no_tilde(path: Path) -> Path:
+    if str(path).startswith("~"):
+        raise ValueError("DVC does not expand ~, so write the whole path")
+    return path
+
+
 class Conv4Images(Settings):
     size: ImageSize
     colour: Literal["rgb", "grey", "ink"]
@@ -79,11 +85,13 @@ class PretrainedImages(Settings):
     pretrained: str
     size: ImageSize
     frozen: bool
-    weights: Path | None = None  # in place of the download
+    weights: Annotated[Path, AfterValidator(Path.expanduser)] | None = (
+        None  # in place of the download
+    )
 
 
 class Dataset(Settings):
-    source: Path
+    source: Annotated[Path, AfterValidator(_no_tilde)]
     images: Annotated[
         Annotated[Conv4Images, Tag("<conv4>")] | Annotated[PretrainedImages, Tag("<timm>")],
         Discriminator(

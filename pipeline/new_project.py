@@ -40,4 +40,4 @@ def _offline_only(params: str) -> str:
     cut = re.sub(entry, "", params, flags=re.MULTILINE).replace(
         "\nbaselines:\n", "\nbaselines: {}\n\n"
     )
-    return cut.replace("\nstudies:", "\n\nstudies:")
+    return cut.replace("\nstudies:", "\n\nstudies:").replace(" docs/parameters.md", " The manual")

@@ -10,7 +10,7 @@ class Backbone(Settings):
 
     name: str
     frozen: bool
-    architecture: str
+    features: int
     arguments: dict[str, Any]  # for `timm.create_model`
     data_config: dict[str, Any]  # from `timm.data.resolve_model_data_config`
 

@@ -1,6 +1,7 @@
 """A study from a user's folder, with Conv-4 and with a pretrained encoder."""
 
 import json
+import shutil
 import subprocess
 import sys
 from zipfile import ZipFile
@@ -85,8 +86,8 @@ def test_litter_is_ignored_and_an_unreadable_format_is_not(tmp_path):
         "a/.ipynb_checkpoints/1.png",
         "__MACOSX/a/1.png",
     ]
-    source = own_folder(files(tmp_path, "a/1.JPEG", "a/2.heic", "group/b/1.png", *litter))
-    assert (source.class_sizes, source.given_split) == ({"a": 2, "group/b": 1}, None)
+    source = own_folder(files(tmp_path, "a/1.JPEG", "a/2.heic", "License/b/1.png", *litter))
+    assert (source.class_sizes, source.given_split) == ({"a": 2, "License/b": 1}, None)
 
 
 def test_ready_made_parts_are_a_split(tmp_path):
@@ -107,7 +108,13 @@ def test_parts_that_share_classes_are_merged_so_that_none_leaks(tmp_path):
 
 @pytest.mark.parametrize(
     ("names", "message"),
-    [(["a/1.png", "b/1.png", "x.png"], "x.png outside"), (["a/1.png"], "two or more")],
+    [
+        (["a/1.png", "b/1.png", "x.png"], "x.png outside"),
+        (["a/1.png"], "two or more"),
+        (["train/cat/1.png", "val/cat/1.png", "test/1.png"], "train/cat, val/cat"),
+        (["x/seg_train/cat/1.png", "x/seg_test/cat/1.png"], "one class in several parts"),
+        (["a/caf\udce9.png", "b/1.png"], "aren't UTF-8"),
+    ],
 )
 def test_a_folder_that_is_no_set_of_classes_is_refused(tmp_path, names, message):
     with pytest.raises(UserError, match=message):
@@ -121,6 +128,13 @@ def test_a_small_class_is_named_before_any_training(mine):
         UserError, match=r"studies.mine.\w+: shot \+ query needs \d images.*\$x\$ has 2"
     ):
         checked_params()
+
+
+def test_other_studies_run_where_the_folder_is_absent(mine):
+    shutil.rmtree(mine.folder / "my pictures")
+    assert "glyphs" in checked_params().studies
+    with pytest.raises(UserError, match="no folder my pictures"):
+        fetch.fetch("mine")
 
 
 def test_a_folder_gets_a_report_and_a_new_image_makes_it_stale(mine):

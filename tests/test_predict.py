@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import pickle
 from zipfile import ZipFile
 
 import numpy as np
@@ -99,15 +100,28 @@ def test_scikit_learn_can_drive_it_with_any_kind_of_image(model, support):
     assert scores[0] == scores[1] == scores[2]
 
 
+@pytest.mark.parametrize(
+    "X",
+    [
+        np.zeros((20, 20, 3), "u1"),
+        np.zeros((2, 400), "u1"),
+        np.zeros((2, 20, 20)),
+        np.zeros((2, 3, 20, 20), "u1"),
+        "a.png",
+    ],
+    ids=["one image", "flat", "float", "channels first", "one path"],
+)
+def test_arrays_that_could_be_misread_are_refused(model, support, X):
+    with pytest.raises(UserError, match=r"a list of images|must be uint8"):
+        FewShotClassifier(model).fit(support).predict(X)
+
+
 def test_calibration_on_gaussian_classes():
     torch.manual_seed(0)
-    noise, means = 0.5, torch.randn(200, 1, 8) * 3
-    classes = means + noise * torch.randn(200, 20, 8)
-    cosines = torch.cosine_similarity(classes[:, :, None], classes[:, None], dim=3)
-    pairs = cosines[:, ~torch.eye(20, dtype=torch.bool)]
-    assert (pairs < calibrate(list(classes)).threshold).float().mean() == pytest.approx(
-        0.05, abs=0.002
-    )
+    noise, spread = 0.5, 200
+    # In many dimensions the cosine is 1 / (1 + σ²) within a class, and 0 between classes.
+    classes = torch.randn(50, 1, spread) + noise * torch.randn(50, 20, spread)
+    assert calibrate(list(classes)).threshold == pytest.approx(0.5 / (1 + noise**2), abs=0.04)
     # Two draws of one class differ with variance 2σ², which makes the true logit −d² / 4σ².
     close = torch.randn(200, 1, 8) + noise * torch.randn(200, 20, 8)
     assert calibrate(list(close)).scale == pytest.approx(1 / (4 * noise**2), rel=0.3)
@@ -123,15 +137,19 @@ def test_a_far_image_is_unknown_only_when_asked(predict, new, tmp_path):
 def test_a_timm_model_takes_its_threshold_from_the_support(predict, tiny_timm, support, new):
     name, weights = tiny_timm
     assert len(predict(new, "--weights", weights, "--size", 32, "--unknown", model=name)) == 14
+    fitted = FewShotClassifier(name, weights=weights, size=32).fit(support)
+    files, _ = flatten_classes(find_classes(new))
+    assert (pickle.loads(pickle.dumps(fitted)).predict(files) == fitted.predict(files)).all()
     one_each = [files[0] for files in find_classes(support).values()]
     with pytest.raises(UserError, match="Add examples"):
         FewShotClassifier(name, unknown=True, weights=weights, size=32).fit(one_each, range(7))
 
 
-def test_unreadable_images_are_all_named_and_the_rest_labelled(predict, new, capsys):
+@pytest.mark.parametrize("classifier", ["prototype", "relation"])
+def test_unreadable_images_are_all_named_and_the_rest_labelled(predict, new, capsys, classifier):
     write(new / "empty.png", b""), write(new / "photo.heic", b"????"), write(new / "Thumbs.db", b"")
     with pytest.raises(UserError, match=r"(?s)empty.png: empty.*photo.heic: .*PNG/JPEG"):
-        predict(new, "--json")
+        predict(new, "--json", "--classifier", classifier)
     assert len(json.loads(capsys.readouterr().out)) == 14
 
 

@@ -32,7 +32,7 @@ NEUTRAL = {
 }
 # Used for its types and readers alone. What it computes comes through an earlier stage's output.
 UPSTREAM = {
-    "prepare": {"data/sources/source.py", "data/parts.py", "training/runtime.py"},
+    "prepare": {"data/sources/source.py", "data/splits.py", "training/runtime.py"},
     "split": {"data/prepared.py", "data/sources/source.py"},
     "train": {"data/prepared.py", "data/splits.py"},
     "evaluate": {"data/prepared.py", "data/splits.py"},

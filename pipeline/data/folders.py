@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 
 from pipeline.errors import UserError, listing
 
-_LITTER_NAMES = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "readme", "license"}
+_LITTER_FOLDERS, _LITTER_FILES = {"__MACOSX", "__pycache__"}, {"readme", "license", "icon\r"}
 # Any other file is taken for an image, so that one in an unreadable format is named, not dropped.
 _LITTER_SUFFIXES = {
     *(".txt", ".md", ".rst", ".csv", ".tsv", ".json", ".xml", ".yaml", ".yml", ".html"),
@@ -16,7 +16,8 @@ _LITTER_SUFFIXES = {
 
 def is_image(path: PurePath) -> bool:
     """Whether a file's path, relative to a data set's root, is no system's litter and no note."""
-    return path.suffix.lower() not in _LITTER_SUFFIXES and not any(map(_is_litter, path.parts))
+    is_note = path.suffix.lower() in _LITTER_SUFFIXES or path.name.lower() in _LITTER_FILES
+    return not is_note and not any(map(_is_litter, path.parts))
 
 
 def find_images(root: Path) -> Iterator[Path]:
@@ -45,7 +46,7 @@ def find_classes(root: Path) -> dict[str, list[Path]]:
 
 
 def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in _LITTER_NAMES
+    return name.startswith(".") or name in _LITTER_FOLDERS
 
 
 def flatten_classes(classes: dict[str, list[Path]]) -> tuple[list[Path], list[str]]:

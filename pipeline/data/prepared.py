@@ -54,7 +54,7 @@ def write_prepared(
             fingerprint.update(class_name.encode() + digest)
             by_content[digest].append((class_name, name))
         if unreadable:
-            remedy = f"Mend them. In FEWSHOT_DATA, follow with `dvc repro -fs fetch@{raw.stem}`."
+            remedy = f"Mend them, then run `dvc repro --force --single-item fetch@{raw.stem}`."
             raise UserError("\n".join(["These images can't be read:", *unreadable, remedy]))
     if weights:
         with atomic(folder / WEIGHTS) as scratch:

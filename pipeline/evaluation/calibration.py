@@ -1,6 +1,7 @@
 """What `predict` needs beside an encoder: how sure to be, and how far is too far."""
 
 from collections.abc import Sequence
+from statistics import mean
 
 import torch
 import torch.nn.functional as F
@@ -10,34 +11,45 @@ from pipeline.methods.losses import squared_distances
 from pipeline.methods.method import labels_in_order
 from pipeline.models.store import Calibration
 
-_SAME_CLASS_PAIRS_REJECTED = 0.05
 _MOST_OF_A_CLASS, _MOST_CLASSES = 20, 200
 _WAY = 5
 
 
 def calibrate(classes: Sequence[Tensor]) -> Calibration:
-    """From each validation class's embeddings."""
-    classes = classes[:_MOST_CLASSES]
-    return Calibration(scale=_best_scale(classes), threshold=unknown_threshold(classes))
-
-
-def unknown_threshold(classes: Sequence[Tensor]) -> float:
-    """The cosine that all but a few pairs of images of one class reach.
-
-    A query is held to it by its mean cosine with a class's examples, which does not drift with
-    their number.
-    """
-    distances = torch.cat([F.pdist(F.normalize(members[:_MOST_OF_A_CLASS])) for members in classes])
-    return float((1 - distances.square() / 2).quantile(_SAME_CLASS_PAIRS_REJECTED))
-
-
-def _best_scale(classes: Sequence[Tensor]) -> float:
-    """The factor on squared distances that best predicts 1-shot episodes' labels."""
+    """From each validation class's embeddings, in random groups of five classes."""
     way, count = min(_WAY, len(classes)), min(_MOST_OF_A_CLASS, *map(len, classes))
     order = torch.randperm(len(classes), generator=torch.Generator().manual_seed(0)).tolist()
-    sample = torch.stack([classes[place][:count] for place in order[: len(order) // way * way]])
-    episodes = sample.unflatten(0, (-1, way))
-    distances = squared_distances(episodes[:, :, 1:].flatten(1, 2), episodes[:, :, 0])
-    labels = labels_in_order(way, distances.shape[1], distances.device).expand(len(episodes), -1)
+    chosen = order[: min(len(order), _MOST_CLASSES) // way * way]
+    groups = torch.stack([classes[place][:count] for place in chosen]).unflatten(0, (-1, way))
+    membership = torch.eye(way).repeat_interleave(count, dim=0)
+    return Calibration(
+        scale=_best_scale(groups),
+        threshold=mean(unknown_threshold(group.flatten(0, 1), membership) for group in groups),
+    )
+
+
+def class_cosines(query: Tensor, examples: Tensor, membership: Tensor) -> Tensor:
+    """Each query's mean cosine with each class's examples, which their number doesn't bias."""
+    return F.normalize(query) @ (F.normalize(examples).T @ membership) / membership.sum(0)
+
+
+def unknown_threshold(examples: Tensor, membership: Tensor) -> float:
+    """Halfway between how close an example typically is to its own class, and to the nearest other.
+
+    The second is how it would look if its class were unknown.
+    """
+    cosines = class_cosines(examples, examples, membership)
+    sizes = membership @ membership.sum(0)
+    own = ((cosines * membership).sum(1) * sizes - 1) / (sizes - 1)  # less its cosine with itself
+    other = cosines.masked_fill(membership.bool(), -1).amax(1)
+    return float(own[sizes > 1].median() + other.median()) / 2
+
+
+def _best_scale(groups: Tensor) -> float:
+    """The factor on squared distances that best predicts 1-shot episodes' labels."""
+    distances = squared_distances(groups[:, :, 1:].flatten(1, 2), groups[:, :, 0])
+    labels = labels_in_order(groups.shape[1], distances.shape[1], distances.device).expand(
+        len(groups), -1
+    )
     scales = (torch.logspace(-1, 3, 81) / distances.mean().clamp_min(1e-12).item()).tolist()
     return min(scales, key=lambda scale: F.cross_entropy(-scale * distances.mT, labels).item())

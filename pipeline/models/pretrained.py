@@ -10,8 +10,6 @@ from torch import Tensor, nn
 from pipeline.errors import UserError, unknown
 from pipeline.preprocessing import Backbone, Preprocessing
 
-_HUB_PREFIXES = ("hf-hub:", "hf_hub:", "local-dir:")
-
 
 class Pretrained(nn.Module):
     """A frozen body has a square linear head to train, which starts as the identity."""
@@ -21,7 +19,7 @@ class Pretrained(nn.Module):
 
         super().__init__()
         self.frozen = backbone.frozen
-        self.body = body or timm.create_model(backbone.architecture, **backbone.arguments)
+        self.body = body or timm.create_model(backbone.name, **backbone.arguments)
         self.body.requires_grad_(not self.frozen)
         for name in ("mean", "std"):
             values = torch.tensor(backbone.data_config[name])[:, None, None]
@@ -53,7 +51,7 @@ def load_pretrained(
     """From Hugging Face, or from a file of weights. `size` replaces the model's own."""
     import timm
 
-    if not name.startswith(_HUB_PREFIXES) and not timm.is_model(name):
+    if not timm.is_model(name):
         raise UserError(unknown("timm model", name, timm.list_models(), most=3))
     if weights and not weights.is_file():
         raise UserError(f"There is no file {weights} to take {name}'s weights from.")
@@ -69,10 +67,14 @@ def load_pretrained(
             f"Could not load {name} from {weights or 'Hugging Face'}: {reason}"
         ) from None
     config = timm.data.resolve_model_data_config(body, {"img_size": size})
+    try:
+        features = body.eval()(torch.zeros(1, *config["input_size"])).shape[1]
+    except (RuntimeError, AssertionError, ValueError):
+        raise UserError(f"{name} can't take a size of {size}. Most models take 224.") from None
     backbone = Backbone(
+        features=features,
         name=name,
         frozen=frozen,
-        architecture=body.pretrained_cfg["architecture"],
         arguments=arguments,
         data_config=config,
     )

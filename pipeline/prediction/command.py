@@ -13,7 +13,7 @@ from torch import Tensor
 from pipeline.data.decoding import decode
 from pipeline.data.folders import find_classes, find_images, flatten_classes
 from pipeline.errors import UserError, listing
-from pipeline.prediction.embedder import Embedder, Picture
+from pipeline.prediction.embedder import Embedder, Picture, refuse_unreadable
 from pipeline.prediction.labeller import (
     MOST_RELATED_IMAGES,
     UNKNOWN,
@@ -49,7 +49,8 @@ def predict(
     labels = torch.tensor([numbers[name] for name in example_classes])
     labeller = Labeller(embedder.embed(examples), labels, embedder.calibration)
     threshold = labeller.threshold(classes) if unknown else None
-    batches = _with_progress(embedder.stream(_files(places)))
+    unreadable: list[str] = []
+    batches = _with_progress(embedder.stream(_files(places), unreadable))
     if classifier == "relation":
         batches = _as_one(batches)
 
@@ -70,8 +71,9 @@ def predict(
 
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     (print_json if as_json else print_table if sys.stdout.isatty() else print_csv)(predictions())
-    if sheet:
+    if sheet and first:
         _draw_sheet(first, sheet)
+    refuse_unreadable(unreadable)
 
 
 def _check_paths(places: list[Path], sheet: Path | None, examples: list[Path]) -> None:
@@ -104,8 +106,8 @@ def _with_progress(batches: Batches) -> Batches:
 
 
 def _as_one(batches: Batches) -> Batches:
-    files, embeddings = zip(*batches, strict=True)
-    return [([file for some in files for file in some], torch.cat(embeddings))]
+    if kept := list(batches):
+        yield [file for files, _ in kept for file in files], torch.cat([rows for _, rows in kept])
 
 
 def _draw_sheet(predictions: list[Prediction], path: Path) -> None:

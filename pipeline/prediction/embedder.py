@@ -24,6 +24,7 @@ from pipeline.training.runtime import Runtime
 
 Picture = str | os.PathLike[str] | Image.Image | NDArray[np.uint8]
 _PIXELS_PER_BATCH = 400_000
+_CHANNELS = {(), (1,), (3,), (4,)}
 _FILE_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".json")
 
 
@@ -34,6 +35,7 @@ class Embedder:
         """`model` is a trained model's file, or a timm name, to which the other two apply."""
         self._device = Runtime.start("float32").device
         self.calibration: Calibration | None = None
+        self._to_unit_length = False  # a trained model sees to that itself
         network: nn.Module
         if Path(model).is_file():
             if weights or size:
@@ -46,12 +48,14 @@ class Embedder:
             raise UserError(f"{model} is not a file. Models are data/models/*/*/seedN.safetensors.")
         else:
             network, self._preprocessing = load_pretrained(str(model), weights, size, frozen=True)
-            network.register_forward_hook(lambda _, __, features: F.normalize(features))
+            self._to_unit_length = True
         self._network = network.to(self._device)
 
-    def stream(self, pictures: Iterable[Picture]) -> Iterator[tuple[list[Picture], Tensor]]:
-        """Batches of readable pictures and their embeddings. The others are named at the end."""
-        remaining, unreadable = iter(pictures), []
+    def stream(
+        self, pictures: Iterable[Picture], unreadable: list[str]
+    ) -> Iterator[tuple[list[Picture], Tensor]]:
+        """Batches of readable pictures and their embeddings. The others join `unreadable`."""
+        remaining = iter(pictures)
         batch_size = _PIXELS_PER_BATCH // self._preprocessing.size**2 + 1
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             while batch := list(islice(remaining, batch_size)):
@@ -64,23 +68,28 @@ class Embedder:
                         arrays.append(pixels)
                 if readable:
                     yield readable, self._embed(np.stack(arrays))
-        if unreadable:
-            raise UserError(
-                "\n".join(["Remove or replace these, which can't be read:", *unreadable])
-            )
 
     def embed(self, pictures: Iterable[Picture]) -> Tensor:
-        if not (batches := [embeddings for _, embeddings in self.stream(pictures)]):
+        unreadable: list[str] = []
+        batches = [embeddings for _, embeddings in self.stream(pictures, unreadable)]
+        refuse_unreadable(unreadable)
+        if not batches:
             raise UserError("There are no images to read.")
         return torch.cat(batches)
 
     @torch.no_grad()
     def _embed(self, pixels: NDArray[np.uint8]) -> Tensor:
-        return self._network(to_network_input(torch.from_numpy(pixels).to(self._device))).cpu()
+        features = self._network(to_network_input(torch.from_numpy(pixels).to(self._device))).cpu()
+        return F.normalize(features) if self._to_unit_length else features
 
     def _read(self, picture: Picture) -> NDArray[np.uint8] | str:
         """The pixels, or the reason why there are none."""
         if isinstance(picture, np.ndarray):
+            if picture.dtype != np.uint8 or picture.ndim < 2 or picture.shape[2:] not in _CHANNELS:
+                raise UserError(
+                    "Each image array must be uint8, (height, width) or (height, width, channels). "
+                    f"One is {picture.dtype}, {picture.shape}."
+                )
             picture = Image.fromarray(picture.squeeze(2) if picture.shape[2:] == (1,) else picture)
         if isinstance(picture, Image.Image):
             return preprocess(picture, self._preprocessing)
@@ -91,3 +100,8 @@ class Embedder:
             return str(error)
         except OSError as error:
             return error.strerror or "can't be opened"
+
+
+def refuse_unreadable(unreadable: list[str]) -> None:
+    if unreadable:
+        raise UserError("\n".join(["Remove or replace these, which can't be read:", *unreadable]))

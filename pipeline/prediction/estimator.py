@@ -7,6 +7,7 @@ from typing import Any, Self, get_args
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from PIL.Image import Image
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
@@ -71,6 +72,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _embed(self, X: Iterable[Picture]) -> Tensor:
         check_is_fitted(self)
-        if isinstance(X, str | Path):
-            raise UserError(f"Give a list of images, such as [{str(X)!r}].")
+        one_array = isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[2] <= 4
+        if one_array or isinstance(X, str | Path | Image):
+            raise UserError("Give a list of images, even if there is only one.")
         return self.embedder_.embed(X)

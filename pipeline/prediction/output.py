@@ -29,24 +29,19 @@ def print_csv(predictions: Iterable[Prediction]) -> None:
 
 
 def print_json(predictions: Iterable[Prediction]) -> None:
-    """One array, closed even if some images can't be read."""
     print("[", end="")
-    try:
-        for count, prediction in enumerate(predictions):
-            print("," * bool(count), json.dumps(prediction._asdict()), sep="\n", end="")
-    finally:
-        print("\n]")
+    for count, prediction in enumerate(predictions):
+        print("," * bool(count), json.dumps(prediction._asdict()), sep="\n", end="")
+    print("\n]")
 
 
 def print_table(predictions: Iterable[Prediction]) -> None:
+    """At the end, once the columns' widths are known."""
     columns = (Column(field.replace("_", " "), overflow="fold") for field in Prediction._fields)
     table = Table(*columns, box=None)
-    try:
-        for prediction in predictions:
-            table.add_row(*(Text(_printable(cell)) for cell in _cells(prediction)))
-    finally:
-        if table.rows:
-            Console().print(table)
+    for prediction in predictions:
+        table.add_row(*(Text(_printable(cell)) for cell in _cells(prediction)))
+    Console().print(table)
 
 
 def _cells(prediction: Prediction) -> list[str]:

@@ -13,7 +13,7 @@ from pipeline.config import (
     load_params,
     look_up,
 )
-from pipeline.data.sources import open_source
+from pipeline.data.sources import open_source, public_name
 from pipeline.data.splits import split_classes, turns
 from pipeline.errors import UserError, listing
 from pipeline.methods.losses import EmbeddingMethod
@@ -27,7 +27,8 @@ _BYTES_PER_PIXEL, _BYTES_PER_PAIR = 800, 8
 def checked_params() -> Params:
     params = load_params(paths.PARAMS)
     for name, dataset in params.datasets.items():
-        open_source(dataset.source)
+        if public_name(dataset.source):
+            open_source(dataset.source)
         if _is_frozen(dataset) and dataset.quarter_turns:
             raise UserError(
                 f"params.yaml: datasets.{name}.quarter_turns: frozen features can't turn"
@@ -86,6 +87,8 @@ def _check_method(job: Job, method: Method) -> None:
 def _check_episodes(params: Params, job: Job, method: Method) -> None:
     study = params.studies[job.study]
     dataset = params.datasets[study.dataset]
+    if not dataset.source.is_dir() and not public_name(dataset.source):
+        return  # only its own fetch needs the folder: a teammate or a GPU box may not have it
     source = open_source(dataset.source)
     classes = split_classes(study.dataset, source, dataset)
     largest = job.test.shapes[-1]
