@@ -52,7 +52,8 @@ class Run:
 
         recipe = self._recipe
         settings = [f"{key}={value}" for key, value in recipe.settings.items()]
-        name = " ".join([recipe.method, *settings, f"seed={recipe.seed}"])
+        # The UI shows only a name's first twenty or so characters.
+        name = " ".join([recipe.method, f"seed{recipe.seed}", *settings])
         tags = {"recipe": recipe.key, "mlflow.source.name": "fewshot train"}
         if commit := _commit():
             tags["mlflow.source.git.commit"] = commit

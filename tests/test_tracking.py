@@ -43,7 +43,7 @@ def test_a_resumed_training_is_one_run_with_each_point_once(project):
         run.log_curve(CURVE)
     client, [run] = stored_runs(project)
 
-    assert (run.info.run_name, run.info.status) == ("pn_m margin=0.5 alpha=0.2 seed=0", "FINISHED")
+    assert (run.info.run_name, run.info.status) == ("pn_m seed0 margin=0.5 alpha=0.2", "FINISHED")
     assert [m.step for m in client.get_metric_history(run.info.run_id, "train/loss")] == [4, 8]
     assert {
         "margin": "0.5",
