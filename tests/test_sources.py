@@ -146,7 +146,8 @@ def test_split_csvs_read_the_same_as_windows_saves_them(tmp_path, prepare):
     folder = photos(tmp_path / "copy", "flat")
     clean = prepare(MINI, folder)
     for file in folder.glob("*.csv"):
-        file.write_bytes(file.read_text().replace("\n", "\r\n\r\n").encode("utf-8-sig"))
+        text = file.read_text().replace(",", ";" if file.stem == "val" else ",")
+        file.write_bytes(f"\n{text}".replace("\n", "\r\n\r\n").encode("utf-8-sig"))
     assert prepare(MINI, folder) == clean
 
 

@@ -72,14 +72,18 @@ def _listed_files(folder: Path) -> list[tuple[str, Path]]:
 
 def read_split_csv(file: Path) -> list[tuple[str, str]]:
     """The (filename, label) rows."""
-    with file.open(encoding="utf-8-sig", errors="replace", newline="") as text:
-        lines = [[cell.strip() for cell in row if cell.strip()] for row in csv.reader(text)]
-    rows = [(number, cells) for number, cells in enumerate(lines, 1) if cells]
-    if not rows or [cell.lower() for cell in rows[0][1]] != ["filename", "label"]:
-        raise UserError(f"{file} must be UTF-8 CSV whose first line is filename,label.")
-    if broken := [str(number) for number, cells in rows if len(cells) != 2]:
-        raise UserError(f"{file}, line {listing(broken)}: expected a file name and a label.")
-    return [(name, label) for _, (name, label) in rows[1:]]
+    import pandas as pd  # slow to import, and every stage loads the table of sources
+
+    try:
+        text = io.StringIO(file.read_text("utf-8-sig").lstrip())
+        table = pd.read_csv(text, sep=None, engine="python", dtype=str)
+        table = table.rename(columns=lambda name: name.strip().lower()).dropna(how="all")
+        rows = table[["filename", "label"]].fillna("").map(str.strip)
+    except (ValueError, KeyError, csv.Error):
+        raise UserError(f"{file} must be UTF-8 CSV whose first line is filename,label.") from None
+    if (rows == "").any(axis=None):
+        raise UserError(f"{file} has a row with no filename or no label. Restore the file.")
+    return list(rows.itertuples(index=False, name=None))
 
 
 def _unpickle(file: Path) -> Iterator[ImageFile]:
