@@ -58,6 +58,7 @@ stages:
     cmd: python -m pipeline train ${item.study} ${item.method}
     deps:
       - pipeline/stages/train.py
+      - pipeline/stages/recipes.py
       - pipeline/data/episodes.py
       - pipeline/data/parts.py
       - pipeline/evaluation/calibration.py
@@ -260,6 +261,7 @@ stages:
       cmd: python -m pipeline train baselines ${key}
       deps:
         - pipeline/stages/train.py
+        - pipeline/stages/recipes.py
         - pipeline/data/episodes.py
         - pipeline/data/parts.py
         - pipeline/evaluation/calibration.py

@@ -5,7 +5,7 @@ import ast
 import pytest
 import yaml
 
-from pipeline.stages.train import BASELINE_CODE, CODE
+from pipeline.stages.recipes import BASELINE_CODE, CODE
 from tests.support import ROOT
 
 PACKAGE = ROOT / "pipeline"

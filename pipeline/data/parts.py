@@ -5,11 +5,12 @@ import warnings
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors.torch import load_file
 from torch import Tensor
 
 from pipeline import paths
 from pipeline.config import PartName
-from pipeline.data.prepared import FEATURES, map_images, read_index
+from pipeline.data.prepared import FEATURES, WEIGHTS, map_images, read_index
 from pipeline.data.splits import Split, turns
 from pipeline.errors import UserError
 
@@ -59,10 +60,20 @@ def to_network_input(pixels: Tensor) -> Tensor:
 
 
 def open_part(split: Split, name: PartName, device: torch.device) -> Part:
+    return Part(map_inputs(split), split, name, device)
+
+
+def map_inputs(split: Split) -> NDArray[np.uint8]:
+    """The whole data set's images, or a frozen encoder's features of them."""
     folder = paths.prepared(split.dataset)
     if read_index(folder).fingerprint != split.index.fingerprint:
         raise UserError(f"{folder} has changed since it was split. Run `dvc repro` again.")
     backbone = split.index.preprocessing.backbone
     frozen = backbone is not None and backbone.frozen
-    inputs = np.load(folder / FEATURES, mmap_mode="r") if frozen else map_images(folder)
-    return Part(inputs, split, name, device)
+    return np.load(folder / FEATURES, mmap_mode="r") if frozen else map_images(folder)
+
+
+def pretrained_weights(split: Split) -> dict[str, Tensor] | None:
+    if not split.index.preprocessing.backbone:
+        return None
+    return load_file(paths.prepared(split.dataset) / WEIGHTS)

@@ -23,6 +23,10 @@ from pipeline.training.runtime import Runtime
 _GPU_UPDATES_PER_CHECK = 50  # reading a loss makes the CPU wait for the GPU
 
 
+class DivergedError(UserError):
+    pass
+
+
 class Observer(Protocol):
     def advanced(self, episode: int) -> None: ...
 
@@ -31,7 +35,13 @@ class Observer(Protocol):
 
 class Trainer:
     def __init__(
-        self, method: Method, schedule: Training, part: Part, runtime: Runtime, seed: int
+        self,
+        method: Method,
+        schedule: Training,
+        part: Part,
+        runtime: Runtime,
+        seed: int,
+        pretrained: dict[str, Tensor] | None = None,
     ) -> None:
         self.method, self.schedule, self.part = method, schedule, part
         self.runtime, self.seed = runtime, seed
@@ -39,6 +49,8 @@ class Trainer:
         self.architecture = method.architecture(schedule.way)
         with self._seeded(episode=None):
             self.network = method.network(self.architecture, part.preprocessing).to(runtime.device)
+        if pretrained:
+            self.network.get_submodule("backbone.body").load_state_dict(pretrained)
         # The rate is a tensor so that a captured step sees it change.
         rate = torch.tensor(schedule.learning_rate, device=runtime.device)
         self.optimiser = torch.optim.Adam(
@@ -134,7 +146,7 @@ class Trainer:
 def _require_finite(losses: Tensor, first_episodes: range) -> None:
     if not losses.isfinite().all():
         episode = first_episodes[int(losses.isfinite().int().argmin())] + 1
-        raise UserError(
+        raise DivergedError(
             f"The loss turned NaN or infinite at episode {episode:,}, so no model was written. "
             "Lower train.learning_rate, or the method's own scale or rate."
         )
