@@ -63,7 +63,7 @@ studies:
       way: 20
       shot: 1
       query: 5
-      episodes: 6000
+      episodes: 4000
       learning_rate: 0.001
       halve_every: 2000
       precision: auto
