@@ -19,14 +19,14 @@ test: $(INSTALLED)
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/pytest
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 bench: $(INSTALLED)
 	.venv/bin/dvc repro tune@glyphs-pn_m  # the graph classifiers need a trained encoder
 	.venv/bin/python -m benchmarks
 
 requirements:
-	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
 		--custom-compile-command "make requirements" pyproject.toml -o requirements.txt
 
 $(INSTALLED): requirements.txt

@@ -232,8 +232,11 @@ stages:
         - data/graphs/${key}
         - data/results/${key}
         - reports/${key}/figures
-      params:
+      params:  # all that is behind the report, so that `fewshot compare` can tell when it is stale
         - methods
+        - datasets.${item.dataset}
+        - studies.${key}
+        - tsne
       outs:
         - reports/${key}/README.md:
             cache: false
@@ -253,6 +256,69 @@ stages:
             cache: false
             x: episode
             y: validation_accuracy
+
+  # No other stage depends on a search: its best values are pasted into params.yaml.
+  search:
+    foreach: ${searches}
+    do:
+      cmd: python -m pipeline search ${key}
+      deps:
+        - pipeline/stages/search.py
+        - pipeline/stages/recipes.py
+        - pipeline/data/episodes.py
+        - pipeline/data/parts.py
+        - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/validation.py
+        - pipeline/methods/losses.py
+        - pipeline/methods/method.py
+        - pipeline/models/conv4.py
+        - pipeline/models/encoder.py
+        - pipeline/models/pooling.py
+        - pipeline/models/pretrained.py
+        - pipeline/records.py
+        - pipeline/search/results.py
+        - pipeline/search/rounds.py
+        - pipeline/search/space.py
+        - pipeline/search/trial.py
+        - pipeline/training
+        - data/splits/${key}.json
+      params:
+        - searches.${key}
+        - studies.${key}.train
+        - studies.${key}.validation
+      outs:
+        - data/searches/${key}.json
+
+  report_search:
+    foreach: ${searches}
+    do:
+      cmd: python -m pipeline report_search ${key}
+      deps:
+        - pipeline/stages/report_search.py
+        - pipeline/records.py
+        - pipeline/reporting/canvas.py
+        - pipeline/reporting/markdown.py
+        - pipeline/reporting/search_figure.py
+        - pipeline/reporting/search_page.py
+        - pipeline/reporting/tables.py
+        - pipeline/reporting/templates/search.md
+        - pipeline/search/results.py
+        - data/searches/${key}.json
+      params:
+        - searches.${key}
+        - studies.${key}.dataset
+        - studies.${key}.train
+        - studies.${key}.validation
+      outs:
+        - reports/${key}/search/README.md:
+            cache: false
+        - reports/${key}/search/best.yaml:
+            cache: false
+        - reports/${key}/search/trials.csv:
+            cache: false
+      plots:
+        - reports/${key}/search/search.png:
+            cache: false
 
   # The other baselines: a row each, with its own schedule. No study's report depends on them.
   train_baseline:
@@ -322,7 +388,8 @@ stages:
         - data/results/baselines/${key}
         - data/results/${item.study}/${item.against}
       params:
-        - baselines.${key}.shortened
+        - baselines.${key}
+        - studies.${item.study}
       outs:
         - reports/baselines/${key}.csv:
             cache: false

@@ -158,6 +158,43 @@ studies:
       mn: {scale: 32}
       mn_m: {margin: 0.8, alpha: 0.5, scale: 32}
 
+# Searches for a study's settings, on its validation classes: `dvc repro report_search@STUDY`.
+searches:
+  omniglot_5way:
+    seed: 0
+    trials: 6  # for each method that has a range
+    rounds: [500, 1000]  # training episodes, in all, by the end of each round
+    keep: 0.33  # the share of each method's trials that goes on to the next round
+    methods:  # [lowest, highest], spread on a log scale; or one value, held fixed
+      pn: {}
+      pn_unit: {scale: [2, 64]}
+      pn_m: {margin: [0.25, 1.4], alpha: [0.05, 0.8]}
+      # With 1-shot training, mn trains as pn_unit does at half its scale, and mn_m as pn_m does.
+
+  omniglot_20way:
+    seed: 0
+    trials: 8
+    rounds: [500, 1500]
+    keep: 0.25
+    methods:
+      pn: {}
+      pn_unit: {scale: [2, 64]}
+      pn_m: {margin: [0.25, 1.4], alpha: [0.05, 0.8]}
+      mn: {scale: [4, 128]}
+      mn_m: {margin: [0.25, 1.4], alpha: [0.05, 0.8], scale: 20}
+
+  mini_imagenet:
+    seed: 0
+    trials: 6
+    rounds: [500, 1500]
+    keep: 0.33
+    methods:
+      pn: {}
+      pn_unit: {scale: [4, 64]}
+      pn_m: {margin: [0.3, 1.4], alpha: [0.1, 0.9]}
+      mn: {scale: [8, 128]}
+      mn_m: {margin: [0.3, 1.4], alpha: [0.1, 0.9], scale: 32}
+
 # The thesis's other baselines, each cut to about an hour on 2 cores. A row takes its study's data,
 # and the first of its test episodes. The report pairs it with the main method named by `against`,
 # and counts no win over a row that is `shortened`.

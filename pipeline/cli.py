@@ -107,6 +107,22 @@ def report_baseline(row: Row) -> None:
 
 
 @stage()
+def search(study: Study) -> None:
+    """Search for the best margins and scales, here or on the cluster at $RAY_ADDRESS."""
+    from pipeline.stages.search import search
+
+    search(study)
+
+
+@stage("report_search")
+def report_search(study: Study) -> None:
+    """Write a search's table, figure and best values."""
+    from pipeline.stages.report_search import report_search
+
+    report_search(study)
+
+
+@stage()
 def overview() -> None:
     """Write reports/README.md and reports/results.csv from the studies' reports."""
     from pipeline.stages.overview import overview
@@ -146,6 +162,19 @@ def predict(
     from pipeline.prediction.command import predict
 
     predict(paths, model, support, classifier, unknown, as_json, sheet, weights, size)
+
+
+@app.command()
+def compare(
+    revision: Annotated[str, typer.Argument(help="A commit, branch or tag.")],
+    check: Annotated[
+        bool, typer.Option("--check", help="Fail if reports/ is stale against params.yaml.")
+    ] = False,
+) -> None:
+    """Print Markdown for a pull request: the parameters and accuracies changed since a commit."""
+    from pipeline.review.compare import compare
+
+    compare(revision, check)
 
 
 @app.command()

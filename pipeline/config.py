@@ -221,6 +221,34 @@ class Baseline(Settings):
     shortened: bool
 
 
+def _ascending(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError("write a range as [lowest, highest]")
+    return ends
+
+
+# A lone value is held fixed.
+Range = Annotated[
+    tuple[PositiveFloat, PositiveFloat],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value, value)),
+    AfterValidator(_ascending),
+]
+
+
+class Search(Settings):
+    seed: Seed
+    trials: Annotated[int, Field(ge=2, le=1000)]
+    rounds: Annotated[Distinct[PositiveInt], AfterValidator(sorted)]
+    keep: Annotated[float, Field(gt=0, le=1)]
+    methods: dict[Name, dict[str, Range]]
+
+    @model_validator(mode="after")
+    def _has_a_range(self) -> Self:
+        if not any(low < high for own in self.methods.values() for low, high in own.values()):
+            raise ValueError("give some setting a range, such as margin: [0.2, 1.5]")
+        return self
+
+
 class Job(Settings):
     """One method to train and test: a study's own, or a row of `baselines`."""
 
@@ -242,6 +270,7 @@ class Params(Settings):
     methods: Annotated[list[Name], AfterValidator(_distinct)]  # DVC needs a real list
     datasets: dict[Name, Dataset]
     studies: dict[Name, Study]
+    searches: dict[Name, Search]
     baselines: dict[Name, Baseline]
     tsne: Tsne
 
@@ -251,6 +280,8 @@ class Params(Settings):
             if name in ("metrics", BASELINES):
                 raise ValueError(f"studies.{name}: reports/{name} is taken; rename the study")
             look_up("data set", study.dataset, self.datasets, f"studies.{name}.dataset")
+        for name in self.searches:
+            look_up("study", name, self.studies, "searches")
         for name, row in self.baselines.items():
             look_up("study", row.study, self.studies, f"baselines.{name}.study")
         return self
@@ -317,11 +348,19 @@ _Loader.add_implicit_resolver(
 )
 
 
-def load_params(path: Path) -> Params:
+def read_yaml(content: bytes, path: Path) -> Any:
     try:
-        with path.open("rb") as file:
-            return parse(Params, yaml.load(file, _Loader))
-    except FileNotFoundError:
-        raise UserError(f"There is no {path} here. Run this in the project's root.") from None
+        return yaml.load(content, _Loader)
     except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        reason = " ".join(str(error).replace('"<byte string>"', path.name).split())
+        raise UserError(f"{path} is not valid YAML: {reason}") from None
+
+
+def load_params(path: Path) -> Params:
+    return parse(Params, load_yaml(path))
+
+
+def load_yaml(path: Path) -> Any:
+    if not path.exists():
+        raise UserError(f"There is no {path} here. Run this in the project's root.")
+    return read_yaml(path.read_bytes(), path)

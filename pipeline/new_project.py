@@ -35,9 +35,8 @@ def init(folder: Path) -> None:
 
 
 def _offline_only(params: str) -> str:
-    """Cut every data set, study and baseline but `glyphs`. As text, to keep the comments."""
+    """Cut every entry but those of `glyphs`. As text, to keep the comments."""
     entry = r"^  (?!glyphs:)\w+:.*\n(?:    .*\n)+\n?"
-    cut = re.sub(entry, "", params, flags=re.MULTILINE).replace(
-        "\nbaselines:\n", "\nbaselines: {}\n\n"
-    )
+    cut = re.sub(entry, "", params, flags=re.MULTILINE)
+    cut = re.sub(r"^(searches|baselines):$", r"\1: {}\n", cut, flags=re.MULTILINE)
     return cut.replace("\nstudies:", "\n\nstudies:").replace(" docs/parameters.md", " The manual")

@@ -52,6 +52,18 @@ def graph_results(study: str, method: str) -> Path:
     return _DATA / "graphs" / study / method / "results.json"
 
 
+def search(study: str) -> Path:
+    return _DATA / "searches" / f"{study}.json"
+
+
+def search_state(study: str) -> Path:
+    return _DATA / "resume" / study / "search"
+
+
+def search_report(study: str) -> Path:
+    return REPORTS / study / "search"
+
+
 def figures(study: str) -> Path:
     return REPORTS / study / "figures"
 

@@ -1,4 +1,4 @@
-"""All that knows MLflow: one experiment for each study, one run for each trained model.
+"""All that knows MLflow: one experiment for each study, one run for each model or search.
 
 A run is found again by its recipe's key, so logging twice adds nothing. Nothing else in the
 pipeline reads the store, and a store that fails never costs a training.
@@ -22,8 +22,10 @@ from typing import TYPE_CHECKING, Self
 
 from filelock import FileLock
 
+from pipeline.config import Search
 from pipeline.errors import UserError
 from pipeline.records import CurvePoint, Recipe, TrainingRecord, best_point
+from pipeline.search.results import Trial
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -38,23 +40,51 @@ _ENVIRONMENT = {
 
 
 class Run:
-    def __init__(self, recipe: Recipe) -> None:
-        self._client, experiment = _open_experiment(recipe.study)
-        self._experiment, self._recipe = experiment, recipe
-        found = self._client.search_runs([experiment], f"tags.recipe = '{recipe.key}'")
-        self._dvc_experiment = os.environ.get("DVC_EXP_NAME")
-        self._id = found[0].info.run_id if found else self._create()
+    def __init__(
+        self,
+        study: str,
+        key: str,
+        name: str,
+        params: Mapping[str, object],
+        tags: Mapping[str, str],
+    ) -> None:
+        """Find the run with this key, or else create it."""
+        self._client, self._experiment = _open_experiment(study)
+        self._key, self._dvc_experiment = key, os.environ.get("DVC_EXP_NAME")
+        with _store_lock():  # parallel DVC experiments can train the same model
+            found = self._client.search_runs([self._experiment], f"tags.recipe = '{key}'")
+            self._id = found[0].info.run_id if found else self._create(name, params, tags)
         if self._dvc_experiment:  # several experiments can share one trained model
             self._client.set_tag(self._id, f"dvc.experiment.{self._dvc_experiment}", "true")
 
-    def _create(self) -> str:
-        from mlflow.entities import Param
-
-        recipe = self._recipe
+    @classmethod
+    def of(cls, recipe: Recipe, parent: Self | None = None) -> Self:
         settings = [f"{key}={value}" for key, value in recipe.settings.items()]
+        params = recipe.model_dump(exclude={"settings", "train", "validation"}) | recipe.settings
+        params |= {f"train.{key}": value for key, value in recipe.train}
+        params |= {f"validation.{key}": value for key, value in recipe.validation}
+        if parent:
+            name, tags = " ".join([recipe.method, *settings]), {"mlflow.parentRunId": parent._id}
+            # A trial's next round may run on other hardware.
+            key = recipe.model_copy(update={"runtime": parent._key}).key
+            return cls(recipe.study, key, name, params, tags)
         # The UI shows only a name's first twenty or so characters.
         name = " ".join([recipe.method, f"seed{recipe.seed}", *settings])
-        tags = {"recipe": recipe.key, "mlflow.source.name": "fewshot train"}
+        return cls(recipe.study, recipe.key, name, params, {})
+
+    @classmethod
+    def of_search(cls, study: str, key: str, search: Search) -> Self:
+        params = search.model_dump(exclude={"methods"}) | {
+            f"{method}.{name}": list(ends)
+            for method, ranges in search.methods.items()
+            for name, ends in ranges.items()
+        }
+        return cls(study, key, f"search {key[:6]}", params, {})
+
+    def _create(self, name: str, params: Mapping[str, object], own_tags: Mapping[str, str]) -> str:
+        from mlflow.entities import Param
+
+        tags = {"recipe": self._key, "mlflow.source.name": "fewshot", **own_tags}
         if commit := _commit():
             tags["mlflow.source.git.commit"] = commit
         if self._dvc_experiment:
@@ -62,16 +92,12 @@ class Run:
         run_id: str = self._client.create_run(
             self._experiment, tags=tags, run_name=name
         ).info.run_id
-        params = recipe.model_dump(exclude={"settings", "train", "validation"}) | recipe.settings
-        params |= {f"train.{key}": value for key, value in recipe.train}
-        params |= {f"validation.{key}": value for key, value in recipe.validation}
         self._client.log_batch(run_id, params=[Param(k, str(v)) for k, v in params.items()])
         return run_id
 
-    def start(self) -> None:
-        """Mark it running, and end any run that a kill left so in this model's place."""
-        model = f"{platform.node()} {Path.cwd()} {self._recipe.method} {self._recipe.seed}"
-        place = hashlib.sha256(model.encode()).hexdigest()[:16]
+    def start(self, role: str) -> None:
+        """Mark it running, and end any run that a kill left so in this role, in this folder."""
+        place = hashlib.sha256(f"{platform.node()} {Path.cwd()} {role}".encode()).hexdigest()[:16]
         query = f"tags.place = '{place}' and attributes.status = 'RUNNING'"
         for abandoned in self._client.search_runs([self._experiment], query):
             self._client.set_terminated(abandoned.info.run_id, "KILLED")
@@ -91,10 +117,23 @@ class Run:
 
     def log_model(self, record: TrainingRecord, weights: Path) -> None:
         self.log_curve(record.curve)
-        if "validation/best" not in self._client.get_run(self._id).data.metrics:
-            best = best_point(record.curve)
-            self._log_metrics({"validation/best": best.accuracy}, best.episode)
+        self._log_best(record.curve)
         self.log_files([weights], "model")
+
+    def log_trial(self, trial: Trial, final: bool = False) -> None:
+        """As a run under this one, which is left ended, since the trial may get no other round."""
+        run = self.of(trial.recipe, parent=self)
+        run.log_curve(trial.curve)
+        if trial.curve:
+            run._log_best(trial.curve)
+        if final:
+            self._client.set_tag(run._id, "outcome", trial.outcome)
+        run.end("FAILED" if trial.diverged else "FINISHED")
+
+    def _log_best(self, curve: list[CurvePoint]) -> None:
+        best = best_point(curve)
+        if self._client.get_run(self._id).data.metrics.get("validation/best") != best.accuracy:
+            self._log_metrics({"validation/best": best.accuracy}, best.episode)
 
     def log_files(self, files: Iterable[Path], folder: str) -> None:
         for file in files:
@@ -119,29 +158,33 @@ class Run:
 
 
 class LiveRun:
-    """The run of a training in progress. After one failure it does nothing more."""
+    """The run of work in progress. After one failure it does nothing more."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, work: Recipe | Callable[[], Run]) -> None:
+        """`work` is a training's recipe, or opens a search's run."""
         self._run: Run | None = None
         with best_effort():
-            run = Run(recipe)
-            run.start()
+            if isinstance(work, Recipe):
+                run, role = Run.of(work), f"{work.method} {work.seed}"
+            else:
+                run, role = work(), "search"
+            run.start(role)
             self._run = run
 
     def log_curve(self, curve: list[CurvePoint]) -> None:
-        self._attempt(lambda run: run.log_curve(curve))
+        self.attempt(lambda run: run.log_curve(curve))
 
     def log_model(self, record: TrainingRecord, weights: Path) -> None:
-        self._attempt(lambda run: run.log_model(record, weights))
+        self.attempt(lambda run: run.log_model(record, weights))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         status = "FINISHED" if kind is None else "KILLED" if kind is KeyboardInterrupt else "FAILED"
-        self._attempt(lambda run: run.end(status))
+        self.attempt(lambda run: run.end(status))
 
-    def _attempt(self, action: Callable[[Run], None]) -> None:
+    def attempt(self, action: Callable[[Run], None]) -> None:
         run, self._run = self._run, None
         if run is not None:
             with best_effort():
@@ -177,11 +220,10 @@ def _open_experiment(study: str) -> tuple["MlflowClient", str]:
     from mlflow import MlflowClient
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
-    # A DVC experiment runs in a copy that is deleted afterwards.
-    root = Path(os.environ.get("DVC_ROOT", ".")).resolve()
+    root = _project_root()
     store, server = root / "mlflow.db", os.environ.get("MLFLOW_TRACKING_URI")
     artifacts = None if server else str(root / "mlruns" / study)
-    with FileLock(root / "mlflow.db.lock"):  # two first runs would both create the tables
+    with _store_lock():  # two first runs would both create the tables
         client = MlflowClient(server or f"sqlite:///{store}")
         experiment = client.get_experiment_by_name(study)
         if experiment is None:
@@ -192,6 +234,15 @@ def _open_experiment(study: str) -> tuple["MlflowClient", str]:
         if artifacts and experiment.artifact_location != artifacts:
             _follow_move(store, experiment.experiment_id, experiment.artifact_location, artifacts)
     return client, experiment.experiment_id
+
+
+def _project_root() -> Path:
+    """A DVC experiment runs in a copy that is deleted afterwards."""
+    return Path(os.environ.get("DVC_ROOT", ".")).resolve()
+
+
+def _store_lock() -> FileLock:
+    return FileLock(_project_root() / "mlflow.db.lock")
 
 
 def _follow_move(store: Path, experiment: str, old: str, new: str) -> None:

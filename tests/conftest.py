@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from filelock import FileLock
 from safetensors.torch import save_file
 
 from pipeline.config import RandomSplit
@@ -17,25 +18,31 @@ from tests.file_server import FileServer
 from tests.support import Project, dataset
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-for name in ("MLFLOW_TRACKING_URI", "FEWSHOT_DATA", "DVC_ROOT", "DVC_EXP_NAME"):
+for name in ("MLFLOW_TRACKING_URI", "FEWSHOT_DATA", "DVC_ROOT", "DVC_EXP_NAME", "RAY_ADDRESS"):
     os.environ.pop(name, None)
 
 
 @pytest.fixture(scope="session")
-def glyphs(tmp_path_factory):
-    """A function that gives a part of the prepared glyphs."""
+def glyph_data(tmp_path_factory):
+    """The prepared glyphs' split, and their images."""
     folder = tmp_path_factory.mktemp("glyphs")
     write_raw(GLYPHS, None, folder / "raw.zip")
     preprocessing = Preprocessing(size=28, channels=1, invert=True)
     index = write_prepared(folder / "raw.zip", preprocessing, folder)
     sizes = RandomSplit(seed=0, train=68, validation=21)
     classes = split_classes("", GLYPHS, dataset(sizes))
+    split = Split(dataset="", title="", index=index, quarter_turns=False, classes=classes)
+    return split, map_images(folder)
+
+
+@pytest.fixture(scope="session")
+def glyphs(glyph_data):
+    """A function that gives a part of them."""
+    split, images = glyph_data
 
     def part(name, device="cpu", quarter_turns=False):
-        split = Split(
-            dataset="", title="", index=index, quarter_turns=quarter_turns, classes=classes
-        )
-        return Part(map_images(folder), split, name, torch.device(device))
+        turned = split.model_copy(update={"quarter_turns": quarter_turns})
+        return Part(images, turned, name, torch.device(device))
 
     return part
 
@@ -54,10 +61,14 @@ def server(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
     """A new project after its first `dvc repro`. Tests that change it take a copy."""
-    project = Project.create(tmp_path_factory.mktemp("first") / "a project")
-    project.repro()
-    project.commit()
-    return project
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with FileLock(shared / "first.lock"):
+        if not (folder := shared / "first" / "a project").exists():
+            project = Project.create(folder)
+            project.repro()
+            project.commit()
+    return Project(folder)
 
 
 @pytest.fixture

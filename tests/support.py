@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import torch
 import yaml
+from mlflow import MlflowClient
 from PIL import Image, ImageFont
 
 from pipeline.config import Dataset, Training, Validation
@@ -112,6 +113,8 @@ class Project:
         self.environment = os.environ | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "DVC_SITE_CACHE_DIR": str(folder.parent / "dvc-site-cache"),
+            **dict.fromkeys(("GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"), "test"),
+            **dict.fromkeys(("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"), "test@example.com"),
         }
 
     @classmethod
@@ -158,7 +161,13 @@ class Project:
 
     def commit(self):
         self.run("git", "add", "--all")
-        self.run("git", "-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "-qm", "x")
+        self.run("git", "commit", "-qm", "x")
+
+    def tracked(self):
+        """A client of its MLflow store, and the study's runs by name."""
+        client = MlflowClient(f"sqlite:///{self.folder}/mlflow.db")
+        runs = client.search_runs([client.get_experiment_by_name("glyphs").experiment_id])
+        return client, sorted(runs, key=lambda run: run.info.run_name)
 
     def files(self, name):
         paths = (path for path in (self.folder / name).rglob("*") if path.is_file())

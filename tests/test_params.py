@@ -8,7 +8,7 @@ from pipeline.errors import UserError
 from pipeline.stages.preflight import checked_params
 from tests.support import ROOT, edit_params
 
-STUDY, MAML = "studies.omniglot_5way", "baselines.maml_omniglot"
+STUDY, SEARCH, MAML = "studies.omniglot_5way", "searches.omniglot_5way", "baselines.maml_omniglot"
 
 
 @pytest.fixture
@@ -58,6 +58,12 @@ def test_other_spellings_read_the_same(params_file, resave):
         ({f"{STUDY}.graph.encoders": ["siamese"]}, [f"{STUDY}.graph.encoders", "siamese"]),
         ({f"{STUDY}.graph.mu": [0]}, [f"{STUDY}.graph.mu", "0.001"]),
         ({f"{MAML}.method": "mamel"}, [f"{MAML}.method", "'maml'?"]),
+        ({f"{SEARCH}.methods.pn_m.margin": [1, 3]}, [f"{SEARCH}.methods.pn_m.margin", "(0, 2]"]),
+        ({f"{SEARCH}.methods.pn_m.alpha": [0.5, 0.1]}, ["pn_m.alpha", "[lowest, highest]"]),
+        ({f"{SEARCH}.methods.pn_m.alpha": [0.1, 0.2, 0.3]}, ["pn_m.alpha", "2 items"]),
+        ({f"{SEARCH}.methods.pn_m": {"margin": [0.2, 1]}}, ["pn_m.alpha", "required"]),
+        ({f"{SEARCH}.methods": {"pn": {}}}, [SEARCH, "give some setting a range"]),
+        ({f"{SEARCH}.rounds": [100, 500]}, [f"{SEARCH}.rounds", "every 500"]),
         ({"datasets.omniglot.split.seed": -1}, ["datasets.omniglot.split.seed"]),
         ({"datasets.omniglot.split": "given"}, ["comes with no split"]),
         (

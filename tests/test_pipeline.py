@@ -8,7 +8,6 @@ import signal
 
 import pandas as pd
 import pytest
-from mlflow import MlflowClient
 
 from tests.support import Project, edit_params, schedule
 from tests.test_baselines import SETTINGS
@@ -20,12 +19,6 @@ REPORTING = {"figures@glyphs", "report@glyphs", "overview"}
 
 def stages(*names, methods=("pn", "pn_m")):
     return {f"{name}@glyphs-{method}" for name in names for method in methods}
-
-
-def tracked(project):
-    client = MlflowClient(f"sqlite:///{project.folder}/mlflow.db")
-    runs = client.search_runs([client.get_experiment_by_name("glyphs").experiment_id])
-    return client, sorted(runs, key=lambda run: run.info.run_name)
 
 
 def append(path, text):
@@ -49,7 +42,7 @@ def test_the_report_is_whole_and_its_links_lead_somewhere(finished):
 
 
 def test_mlflow_has_one_complete_run_for_each_model(finished):
-    client, runs = tracked(finished)
+    client, runs = finished.tracked()
     assert [run.info.status for run in runs] == ["FINISHED"] * 4
     accuracy = sum(run.data.metrics["test/5way_1shot"] for run in runs[:2]) / 2
     metrics = json.loads((finished.folder / "reports/metrics/glyphs.json").read_text())
@@ -75,15 +68,18 @@ def test_a_margin_edit_retrains_that_method_and_going_back_trains_nothing(projec
     changed = project.run("dvc", "metrics", "diff")
     assert "pn_m.5way_1shot" in changed
     assert "pn.5way_1shot" not in changed
+    comparison = project.run("python", "-m", "pipeline", "compare", "HEAD", "--check")
+    assert "| studies.glyphs.methods.pn_m.margin | 0.5 | 0.8 |" in comparison
+    assert "4 unchanged" in comparison
     assert (commit := project.run("git", "rev-parse", "HEAD").strip())
-    assert tracked(project)[1][-1].data.tags["mlflow.source.git.commit"] == commit
+    assert project.tracked()[1][-1].data.tags["mlflow.source.git.commit"] == commit
     project.run("dvc", "plots", "show")
     assert "pn_m.csv" in (project.folder / "dvc_plots/index.html").read_text()
 
     edit_params(project.folder, {f"{STUDY}.methods.pn_m.margin": 0.5})
     assert project.repro() <= REPORTING
     assert project.files("reports") == finished.files("reports")
-    assert len(tracked(project)[1]) == 6
+    assert len(project.tracked()[1]) == 6
 
 
 def test_a_test_edit_trains_nothing_and_a_dropped_method_leaves_the_report(project):
@@ -91,7 +87,7 @@ def test_a_test_edit_trains_nothing_and_a_dropped_method_leaves_the_report(proje
     assert project.repro() == stages(*SCORING, methods=["pn"]) | REPORTING
     results = pd.read_csv(project.folder / "reports/glyphs/results.csv")
     assert (set(results.way), set(results.method)) == ({3}, {"pn"})
-    assert {"test/3way_1shot", "test/5way_1shot"} <= set(tracked(project)[1][0].data.metrics)
+    assert {"test/3way_1shot", "test/5way_1shot"} <= set(project.tracked()[1][0].data.metrics)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +119,7 @@ def test_a_diverged_training_writes_no_model_and_is_marked_failed(project):
     output = project.run("dvc", "repro", "train@glyphs-pn", succeeds=False)
     assert re.search(r"NaN or infinite at episode \d+", output)
     assert project.files("data/models/glyphs/pn") == {}
-    assert [run.info.status for run in tracked(project)[1]].count("FAILED") == 1
+    assert [run.info.status for run in project.tracked()[1]].count("FAILED") == 1
 
 
 def test_a_killed_study_resumes_to_the_same_bytes(finished, tmp_path):
@@ -137,7 +133,7 @@ def test_a_killed_study_resumes_to_the_same_bytes(finished, tmp_path):
     assert project.files("data/resume") == {}
     for folder in ("data/models", "reports"):
         assert project.files(folder) == finished.files(folder)
-    assert [run.info.status for run in tracked(project)[1]] == ["FINISHED"] * 4
+    assert [run.info.status for run in project.tracked()[1]] == ["FINISHED"] * 4
 
 
 def test_track_rebuilds_a_deleted_store_once(project, finished):
@@ -147,7 +143,7 @@ def test_track_rebuilds_a_deleted_store_once(project, finished):
     rebuilt, original = (
         [
             (run.info.run_name, run.info.status, run.data.params, run.data.metrics)
-            for run in tracked(p)[1]
+            for run in p.tracked()[1]
         ]
         for p in (project, finished)
     )
@@ -186,4 +182,4 @@ def test_a_baseline_gets_a_row_and_a_run_and_leaves_the_studys_report_alone(proj
     assert list(table.verdict) == ["not counted: shortened", "not compared"]
     assert "quick.csv), transductive" in (project.folder / "reports/README.md").read_text()
     assert "maml" in set(pd.read_csv(project.folder / "reports/results.csv").method)
-    assert "test/5way_2shot" in tracked(project)[1][0].data.metrics
+    assert "test/5way_2shot" in project.tracked()[1][0].data.metrics

@@ -66,7 +66,7 @@ def test_no_run_is_left_running(project):
 
 def test_each_evaluation_is_a_described_step(project):
     for settings, accuracy in (("5 queries", 90), ("5 queries", 90), ("15 queries", 91)):
-        Run(recipe()).log_evaluation(settings, {"test/5way_1shot": accuracy})
+        Run.of(recipe()).log_evaluation(settings, {"test/5way_1shot": accuracy})
     client, [run] = stored_runs(project)
     history = client.get_metric_history(run.info.run_id, "test/5way_1shot")
     described = [(run.data.tags[f"evaluation.{m.step}"], m.value) for m in history]
@@ -76,10 +76,10 @@ def test_each_evaluation_is_a_described_step(project):
 def test_a_moved_project_keeps_its_artifacts_and_leaves_the_old_place_alone(project, monkeypatch):
     for name in ("before", "after"):
         Path(name).touch()
-    assert elsewhere("Run(recipe()).log_files([Path('before')], 'model')").wait() == 0
+    assert elsewhere("Run.of(recipe()).log_files([Path('before')], 'model')").wait() == 0
     monkeypatch.chdir(moved := shutil.move(project, project.with_name("moved")))
-    Run(recipe()).log_files([Path("after")], "model")
-    Run(recipe(seed=1)).log_files([Path("after")], "model")
+    Run.of(recipe()).log_files([Path("after")], "model")
+    Run.of(recipe(seed=1)).log_files([Path("after")], "model")
 
     client, runs = stored_runs(moved)
     assert sorted(len(client.list_artifacts(run.info.run_id, "model")) for run in runs) == [1, 2]
@@ -90,19 +90,19 @@ def test_a_dvc_experiment_logs_to_the_real_project_under_its_name(project, tmp_p
     monkeypatch.setenv("DVC_ROOT", str(project))
     monkeypatch.setenv("DVC_EXP_NAME", "wide-margin")
     monkeypatch.chdir(tmp_path)
-    Run(recipe())
+    Run.of(recipe())
     assert stored_runs(project)[1][0].info.run_name.startswith("wide-margin: pn_m")
 
 
 def test_two_first_runs_at_once_are_both_logged(project):
-    processes = [elsewhere(f"Run(recipe(seed={seed}))") for seed in (0, 1)]
+    processes = [elsewhere(f"Run.of(recipe(seed={seed}))") for seed in (0, 1)]
     assert [process.wait() for process in processes] == [0, 0]
     assert len(stored_runs(project)[1]) == 2
 
 
 def test_the_tracking_uri_is_followed(project, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
-    Run(recipe())
+    Run.of(recipe())
     assert len(stored_runs(tmp_path)[1]) == 1
     assert not (project / "mlflow.db").exists()
 

@@ -29,6 +29,19 @@ def estimate(values: NDArray[np.float64]) -> Estimate:
     return Estimate(float(values.mean()), _ci95(by_episode), _std(by_seed), _ci95(by_seed))
 
 
+def unpaired_difference(a: Estimate, a_seeds: int, b: Estimate, b_seeds: int) -> Estimate:
+    """a − b from their summaries alone, with Welch's interval over seeds.
+
+    Shared episodes make the two vary together, so the interval over episodes errs on the wide side.
+    """
+    variances = np.array([a.seed_std**2 / a_seeds, b.seed_std**2 / b_seeds])
+    seed_ci95 = variances.sum()  # NaN or zero, unless:
+    if variances.sum() > 0:
+        freedom = variances.sum() ** 2 / (variances**2 / [a_seeds - 1, b_seeds - 1]).sum()
+        seed_ci95 = stdtrit(freedom, 0.975) * np.sqrt(variances.sum())
+    return Estimate(a.mean - b.mean, float(np.hypot(a.ci95, b.ci95)), np.nan, float(seed_ci95))
+
+
 def _std(values: NDArray[np.float64]) -> float:
     return float(values.std(ddof=1)) if len(values) > 1 else np.nan
 

@@ -20,7 +20,7 @@ from pipeline.methods.losses import EmbeddingMethod
 from pipeline.methods.method import Method
 from pipeline.methods.registry import METHODS, build_method
 
-# Peak memory in float32, measured: an input pixel in training, and a pair of images in scoring.
+# Rough peak memory in float32: of an input pixel in training, and of a pair of images in scoring.
 _BYTES_PER_PIXEL, _BYTES_PER_PAIR = 800, 8
 
 
@@ -55,7 +55,29 @@ def checked_params() -> Params:
         built = build_method(job.method, job.settings, job.settings_at)
         _check_method(job, built)
         _check_episodes(params, job, built)
+    for name in params.searches:
+        _check_search(params, name)
     return params
+
+
+def episode_memory(dataset: Dataset, shape: Shape, updated: int) -> int:
+    """Peak bytes, when an update learns from so many episodes."""
+    pixels = 0 if _is_frozen(dataset) else updated * shape.images * dataset.images.size**2
+    return pixels * _BYTES_PER_PIXEL + shape.images**2 * _BYTES_PER_PAIR
+
+
+def _check_search(params: Params, name: str) -> None:
+    search, every = params.searches[name], params.studies[name].validation.every
+    for method, ranges in search.methods.items():
+        at = f"searches.{name}.methods"
+        _check_kind(method, at, main=True)
+        for end in (0, 1):
+            build_method(method, {key: ends[end] for key, ends in ranges.items()}, f"{at}.{method}")
+    if any(episodes % every for episodes in search.rounds):
+        raise UserError(
+            f"params.yaml: searches.{name}.rounds: the study validates every {every} episodes, "
+            f"so give multiples of that (got {search.rounds})"
+        )
 
 
 def _is_frozen(dataset: Dataset) -> bool:
@@ -113,9 +135,7 @@ def _check_episodes(params: Params, job: Job, method: Method) -> None:
                 f"{at}: shot + query needs {needed} images a class, but {listing(small)}. "
                 "Lower shot or query, or add images."
             )
-        trained_on = shape.images * method.episodes_per_update if part == "train" else 0
-        pixels = 0 if _is_frozen(dataset) else trained_on * dataset.images.size**2
-        memory = pixels * _BYTES_PER_PIXEL + shape.images**2 * _BYTES_PER_PAIR
+        memory = episode_memory(dataset, shape, method.episodes_per_update * (part == "train"))
         if memory > (installed := psutil.virtual_memory().total):
             raise UserError(
                 f"{at}: an episode of {shape.images:,} images needs about {memory / 1e9:,.0f} GB, "

@@ -5,12 +5,15 @@ from pipeline.config import Job, load_params
 from pipeline.evaluation.graph_results import GraphResults
 from pipeline.evaluation.results import Result, Score, metric_name
 from pipeline.records import Recipe, TrainingRecord
+from pipeline.search.results import SearchResult
 
 
 def track() -> None:
     params = load_params(paths.PARAMS)
     with tracking.required():
         runs = sum(track_job(job) for job in params.jobs)
+        searches = (path for path in map(paths.search, params.searches) if path.exists())
+        runs += sum(track_search(SearchResult.read(path)) for path in searches)
     print(f"{runs} runs are up to date in MLflow")
 
 
@@ -22,7 +25,7 @@ def track_job(job: Job) -> int:
     graphs = GraphResults.read(graph_file) if graph_file.exists() else None
     for name in trained:
         record = TrainingRecord.read(paths.training_record(*name))
-        run = tracking.Run(record.recipe)
+        run = tracking.Run.of(record.recipe)
         run.log_model(record, paths.model(*name))
         # A result left from before a retraining belongs to another run.
         path = paths.result(*name)
@@ -37,6 +40,19 @@ def track_job(job: Job) -> int:
             run.log_files(sorted(paths.figures(job.group).glob("*.png")), "figures")
         run.end("FINISHED")
     return len(trained)
+
+
+def track_search(result: SearchResult) -> int:
+    """Returns how many runs it has."""
+    run = tracking.Run.of_search(result.study, result.key, result.search)
+    for trial in result.trials:
+        run.log_trial(trial, final=True)
+    best = result.best
+    accuracies = {f"best/{name}": trial.accuracy(trial.episodes) for name, trial in best.items()}
+    run.log_evaluation("; ".join(map(str, best.values())), accuracies)
+    run.log_files(sorted(paths.search_report(result.study).glob("*")), "report")
+    run.end("FINISHED")
+    return 1 + len(result.trials)
 
 
 def _metrics(result: Result) -> dict[str, float]:

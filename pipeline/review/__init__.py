@@ -1,0 +1,1 @@
+"""Reviewing a change from what is in Git alone."""

@@ -1,0 +1,1 @@
+"""Searching for a method's settings, on validation classes."""
