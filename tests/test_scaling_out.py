@@ -46,10 +46,10 @@ def test_a_search_has_a_report_and_nested_runs(searched):
 def test_a_cluster_that_loses_a_worker_gives_the_local_result(searched, tmp_path):
     project = searched.copy(tmp_path / "copy")
     (project.folder / "data/searches/glyphs.json").unlink()
-    with ray_cluster() as (address, nodes):
+    with ray_cluster() as (address, owner):
         project.environment |= ENVIRONMENT | {"RAY_ADDRESS": address}
         with project.start("python", "-m", "pipeline", "search", "glyphs") as process:
-            kill_a_busy_worker(nodes)
+            kill_a_busy_worker(owner)
             output, _ = process.communicate()
     assert process.returncode == 0, output
     assert project.files("data/searches") == searched.files("data/searches")
