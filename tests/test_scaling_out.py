@@ -1,11 +1,14 @@
 """Searches and DVC experiments, on this machine and on a real Ray cluster."""
 
 import json
+import socket
 
 import pandas as pd
 import pytest
 import yaml
 
+from pipeline.errors import UserError
+from pipeline.search.workers import open_workers
 from tests.ray_cluster import ENVIRONMENT, kill_a_busy_worker, ray_cluster
 from tests.support import edit_params
 
@@ -53,6 +56,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(searched, tmp_path
             output, _ = process.communicate()
     assert process.returncode == 0, output
     assert project.files("data/searches") == searched.files("data/searches")
+
+
+def test_a_cluster_that_is_not_there_is_named_at_once(monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("RAY_ADDRESS", f"127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(UserError, match="Nothing answers"), open_workers(None, 0):
+            pass
 
 
 def test_queued_experiments_run_their_own_copy_and_log_to_the_project(project):

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import re
+import socket
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
@@ -62,7 +64,9 @@ def _cluster(address: str, data: Data, memory: int) -> Iterator[Workers]:
             yield ray.get(done)
 
     try:
-        ray.init(address, runtime_env={"py_modules": [pipeline]}, logging_level=logging.WARNING)
+        _knock(address)
+        code = {"py_modules": list(pipeline.__path__)}
+        ray.init(address, runtime_env=code, logging_level=logging.WARNING, log_to_driver=False)
         gpus = 1 / _trials_per_gpu() if ray.cluster_resources().get("GPU") else 0
         task = ray.remote(num_cpus=1, num_gpus=gpus, memory=memory)(advance)
         shared = ray.put(data)
@@ -72,6 +76,17 @@ def _cluster(address: str, data: Data, memory: int) -> Iterator[Workers]:
         raise UserError(f"The Ray cluster at {address} failed ({reason}). {_RESUME}") from None
     finally:
         ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray would wait many minutes for a head that is not there."""
+    if found := re.fullmatch(r"(?:ray://)?([\w.-]+):(\d{1,5})", address):
+        try:
+            socket.create_connection((found[1], int(found[2])), timeout=10).close()
+        except (OSError, OverflowError) as error:
+            raise UserError(
+                f"Nothing answers at {address} ({error}). Start Ray there, or unset RAY_ADDRESS."
+            ) from None
 
 
 def _trials_per_gpu() -> int:
