@@ -43,7 +43,8 @@ def ray_cluster():
             stdout=subprocess.PIPE,
             text=True,
         ) as owner:
-            assert (address := owner.stdout.readline().strip()).startswith("127.0.0.1:")
+            address = owner.stdout.readline().strip()
+            assert address.startswith("127.0.0.1:")
             yield address, owner
 
 
