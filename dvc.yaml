@@ -122,6 +122,7 @@ stages:
     cmd: python -m pipeline tune ${item.study} ${item.method}
     deps:
       - pipeline/stages/tune.py
+      - pipeline/stages/tune_encoder.py
       - pipeline/data/episodes.py
       - pipeline/data/imbalance.py
       - pipeline/data/parts.py
@@ -158,6 +159,7 @@ stages:
     cmd: python -m pipeline propagate ${item.study} ${item.method}
     deps:
       - pipeline/stages/propagate.py
+      - pipeline/stages/propagate_encoder.py
       - pipeline/data/episodes.py
       - pipeline/data/imbalance.py
       - pipeline/data/parts.py

@@ -62,7 +62,7 @@ def _tables(files: Files) -> list[Path]:
 
 
 def _accuracies(files: Files) -> dict[tuple[Any, ...], Any]:
-    rows = {}
+    rows: dict[tuple[Any, ...], Any] = {}
     for path in _tables(files):
         try:
             table = pd.read_csv(io.BytesIO(files.read(path)))

@@ -1,56 +1,13 @@
 """Score the graph classifiers of one encoder on the test episodes, with the tuned settings."""
 
-from functools import partial
-
 from pipeline import paths
-from pipeline.config import Study
-from pipeline.data.parts import open_part
-from pipeline.data.splits import Split
-from pipeline.evaluation.graph_results import Choices, GraphResults, GraphScores
-from pipeline.evaluation.scoring import embed
-from pipeline.evaluation.transductive import SAMPLERS, example, on_all_cores, score
-from pipeline.methods.registry import load_model
-from pipeline.records import TrainingRecord
-from pipeline.stages.preflight import checked_params
-from pipeline.training.runtime import Runtime
+from pipeline.evaluation.graph_results import Choices, GraphResults
 
 
 def propagate(name: str, method: str) -> None:
-    study = checked_params().study(name)
-    chosen = Choices.read(paths.graph_choices(name, method))
-    if chosen.choices:
-        results = _results(name, method, study, chosen)
-    else:
-        results = GraphResults(choices=[], runs=[], example=None)
+    results = GraphResults(choices=[], runs=[], example=None)
+    if (chosen := Choices.read(paths.graph_choices(name, method))).choices:
+        from pipeline.stages.propagate_encoder import propagate_encoder  # imports torch
+
+        results = propagate_encoder(name, method, chosen)
     results.write(paths.graph_results(name, method))
-
-
-def _results(name: str, method_name: str, study: Study, chosen: Choices) -> GraphResults:
-    device = Runtime.start("float32").device
-    part = open_part(Split.read(paths.split(name)), "test", device)
-    sizes, test = part.class_sizes, study.test
-    episodes = min(test.episodes, study.graph.test_episodes)
-    cases = [(shape, queries) for shape in test.shapes for queries in SAMPLERS]
-    runs = []
-    for seed in study.seeds:
-        network, method, _ = load_model(paths.model(name, method_name, seed))
-        recipe = TrainingRecord.read(paths.training_record(name, method_name, seed)).recipe
-        embeddings = embed(network.to(device), part)
-        tasks = [
-            partial(
-                score,
-                method,
-                chosen,
-                embeddings,
-                shape,
-                partial(SAMPLERS[queries], sizes, shape, test.seed, episodes),
-            )
-            for shape, queries in cases
-        ]
-        for (_, queries), scores in zip(cases, on_all_cores(tasks, device), strict=True):
-            runs.append(GraphScores(recipe=recipe, queries=queries, scores=scores))
-            summary = ", ".join(f"{s.classifier} {s.accuracies.mean():.2f}%" for s in scores)
-            print(f"{name} {method_name} seed {seed}, {scores[0].shape}, {queries}: {summary}")
-        if seed == study.seeds[0]:
-            drawn = example(chosen, embeddings, sizes, test.shapes[0], test.seed)
-    return GraphResults(choices=chosen.choices, runs=runs, example=drawn)
