@@ -234,7 +234,7 @@ stages:
         - data/graphs/${key}
         - data/results/${key}
         - reports/${key}/figures
-      params:  # all that is behind the report, so that `fewshot compare` can tell when it is stale
+      params:  # all that is behind those folders, for `fewshot compare --check`
         - methods
         - datasets.${item.dataset}
         - studies.${key}
@@ -286,7 +286,12 @@ stages:
         - data/splits/${key}.json
       params:
         - searches.${key}
-        - studies.${key}.train
+        - studies.${key}.train.way
+        - studies.${key}.train.shot
+        - studies.${key}.train.query
+        - studies.${key}.train.learning_rate
+        - studies.${key}.train.halve_every
+        - studies.${key}.train.precision
         - studies.${key}.validation
       outs:
         - data/searches/${key}.json
@@ -306,11 +311,6 @@ stages:
         - pipeline/reporting/templates/search.md
         - pipeline/search/results.py
         - data/searches/${key}.json
-      params:
-        - searches.${key}
-        - studies.${key}.dataset
-        - studies.${key}.train
-        - studies.${key}.validation
       outs:
         - reports/${key}/search/README.md:
             cache: false
@@ -390,8 +390,7 @@ stages:
         - data/results/baselines/${key}
         - data/results/${item.study}/${item.against}
       params:
-        - baselines.${key}
-        - studies.${item.study}
+        - baselines.${key}.shortened
       outs:
         - reports/baselines/${key}.csv:
             cache: false

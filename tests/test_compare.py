@@ -69,15 +69,30 @@ def test_each_change_is_judged_against_the_noise(clone, page):
 def test_an_edit_without_a_rerun_is_listed_and_fails_the_check(clone, page, key):
     edit_params(clone.folder, {key: 1})
     assert f"| {key} |" in page()
-    with pytest.raises(UserError, match=f"report@glyphs ran before a change to {key}"):
+    with pytest.raises(UserError, match=f"report@glyphs: {key} has changed"):
         page(check=True)
 
 
-@pytest.mark.parametrize("file", ["reports/glyphs/README.md", "dvc.lock"])
+@pytest.mark.parametrize(
+    "file", ["reports/glyphs/README.md", "reports/glyphs/figures/tsne.png", "dvc.lock"]
+)
 def test_a_report_that_the_lock_does_not_vouch_for_fails_the_check(clone, page, file):
     (clone.folder / file).write_text("")
     with pytest.raises(UserError, match="reports/glyphs/"):
         page(check=True)
+
+
+def test_a_missing_file_fails_the_check_and_the_overview_is_rerun_alone(clone, page):
+    (clone.folder / "reports/results.csv").unlink()
+    with pytest.raises(UserError, match="dvc repro --single-item overview"):
+        page(check=True)
+
+
+def test_accuracies_on_another_split_get_no_verdict(clone, page):
+    edit_params(clone.folder, {"datasets.glyphs.split.seed": 1})
+    file = clone.folder / "reports/glyphs/results.csv"
+    pd.read_csv(file).assign(accuracy=100).to_csv(file)
+    assert page().count("not comparable") == 16
 
 
 def test_a_parameters_text_stays_text(clone, page):

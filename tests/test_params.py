@@ -6,6 +6,7 @@ import pytest
 
 from pipeline.errors import UserError
 from pipeline.stages.preflight import checked_params
+from pipeline.stages.search import search
 from tests.support import ROOT, edit_params
 
 STUDY, SEARCH, MAML = "studies.omniglot_5way", "searches.omniglot_5way", "baselines.maml_omniglot"
@@ -63,7 +64,6 @@ def test_other_spellings_read_the_same(params_file, resave):
         ({f"{SEARCH}.methods.pn_m.alpha": [0.1, 0.2, 0.3]}, ["pn_m.alpha", "2 items"]),
         ({f"{SEARCH}.methods.pn_m": {"margin": [0.2, 1]}}, ["pn_m.alpha", "required"]),
         ({f"{SEARCH}.methods": {"pn": {}}}, [SEARCH, "give some setting a range"]),
-        ({f"{SEARCH}.rounds": [100, 500]}, [f"{SEARCH}.rounds", "every 500"]),
         ({"datasets.omniglot.split.seed": -1}, ["datasets.omniglot.split.seed"]),
         ({"datasets.omniglot.split": "given"}, ["comes with no split"]),
         (
@@ -77,6 +77,13 @@ def test_a_bad_value_is_named_by_its_path(params_file, changes, words):
     with pytest.raises(UserError) as error:
         checked_params()
     assert [word for word in words if word not in str(error.value)] == []
+
+
+def test_rounds_between_validations_stop_the_search_alone(params_file):
+    edit_params(params_file.parent, {f"{SEARCH}.rounds": [100, 500]})
+    checked_params()
+    with pytest.raises(UserError, match=f"{SEARCH}.rounds: .* every 500"):
+        search("omniglot_5way")
 
 
 def test_broken_yaml_gives_the_line(params_file):

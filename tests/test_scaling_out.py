@@ -1,13 +1,16 @@
 """Searches and DVC experiments, on this machine and on a real Ray cluster."""
 
 import json
+import shutil
 import socket
 
 import pandas as pd
 import pytest
 import yaml
 
+from pipeline.config import load_yaml
 from pipeline.errors import UserError
+from pipeline.review.staleness import stale_reports
 from pipeline.search.workers import open_workers
 from tests.ray_cluster import ENVIRONMENT, kill_a_busy_worker, ray_cluster
 from tests.support import edit_params
@@ -44,6 +47,25 @@ def test_a_search_has_a_report_and_nested_runs(searched):
     assert (len(trials), len(runs)) == (3, 4 + 1 + 3)
     assert {run.info.status for run in runs} == {"FINISHED"}
     assert parent.data.metrics["best/pn_m"] == pytest.approx(best.after_40, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("changes", "remedy"),
+    [
+        ({"datasets.glyphs.split.seed": 1}, "Run dvc repro report_search@glyphs"),
+        ({"searches": {}}, "delete its files"),
+        ({"studies.glyphs.train.episodes": 60, "studies.glyphs.methods.pn_m.margin": 1}, None),
+    ],
+)
+def test_a_searchs_report_goes_stale_with_its_own_inputs(
+    searched, monkeypatch, tmp_path, changes, remedy
+):
+    shutil.copy(searched.folder / "params.yaml", tmp_path)
+    edit_params(tmp_path, changes)
+    monkeypatch.chdir(searched.folder)
+    stale = stale_reports(load_yaml(tmp_path / "params.yaml"), [])
+    own = [line for line in stale if line.startswith("report_search")]
+    assert [remedy in line for line in own] == [True] * bool(remedy)
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_result(searched, tmp_path):

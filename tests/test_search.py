@@ -100,7 +100,7 @@ def test_diverged_trials_are_reported_and_the_rest_go_on(tmp_path, limit, finish
     assert list(result.best) == finished
     table = trial_table(result)
     assert set(table[table.method == "pn_unit"].outcome) == {"diverged"}
-    assert "pn_unit" in search_page(result).partition("Every trial diverged for")[2].split("\n")[0]
+    assert "pn_unit" in search_page(result).partition("No trial finished for")[2].split("\n")[0]
     draw_search(result, tmp_path / "search.png")
     assert (tmp_path / "search.png").read_bytes().startswith(b"\x89PNG")
 

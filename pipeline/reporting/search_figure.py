@@ -12,7 +12,7 @@ from pipeline.reporting.canvas import colours, panels
 from pipeline.reporting.tables import provenance
 from pipeline.search.results import SearchResult
 
-_CAPTION = "Validation classes; one seed. Dashed: the best trial of each method with no margin. "
+_CAPTION = "Validation classes; one seed. Dashed: the best trial of each control. "
 
 
 def draw_search(result: SearchResult, path: Path) -> None:
@@ -23,7 +23,9 @@ def draw_search(result: SearchResult, path: Path) -> None:
     }
     names = sorted(set(chain(*varied.values())), key=lambda name: (name != "margin", name))
     planes = [method for method, own in varied.items() if {"margin", "alpha"} <= set(own)]
-    controls = [method for method, ranges in search.methods.items() if "margin" not in ranges]
+    controls = [
+        m for m, ranges in search.methods.items() if "margin" not in ranges or not varied[m]
+    ]
     palette, columns = colours(list(varied)), len(names) + len(planes)
     caption = _CAPTION + "{data}; up to {schedule}.".format_map(provenance(result.trials[0].recipe))
 

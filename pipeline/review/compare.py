@@ -13,7 +13,7 @@ from pipeline.config import BASELINES, load_yaml, read_yaml
 from pipeline.errors import UserError
 from pipeline.evaluation.statistics import Estimate, unpaired_difference
 from pipeline.reporting import markdown
-from pipeline.review.parameters import ABSENT, changes
+from pipeline.review.parameters import ABSENT, changes, value_at
 from pipeline.review.revision import Commit, Files, Workspace
 from pipeline.review.staleness import stale_reports
 
@@ -27,7 +27,10 @@ def compare(revision: str, check: bool) -> None:
     old_params = read_yaml(commit.read(paths.PARAMS), paths.PARAMS) or {}
     before, after = _accuracies(commit), _accuracies(Workspace())
     rows = pd.DataFrame(
-        [_row(key, before.get(key), after.get(key)) for key in after | before],
+        [
+            _row(key, before.get(key), after.get(key), _same_classes(key[0], old_params, params))
+            for key in after | before
+        ],
         columns=["study", "method", "classifier", "test", *_NUMBERS, "verdict"],
     )
     same = rows.verdict == "unchanged"
@@ -38,7 +41,7 @@ def compare(revision: str, check: bool) -> None:
         ],
         columns=["parameter", "before", "after"],
     )
-    stale = stale_reports(params, _tables(Workspace()))
+    stale = stale_reports(params, [*_tables(Workspace()), *paths.REPORTS.glob("*/search/*.csv")])
     page = markdown.render(
         "comparison.md",
         revision=revision,
@@ -50,9 +53,7 @@ def compare(revision: str, check: bool) -> None:
     )
     sys.stdout.buffer.write(page.rstrip().encode() + b"\n")
     if stale and check:
-        raise UserError(
-            "\n  ".join(["reports/ is stale. Run `dvc repro` on these stages:", *stale])
-        )
+        raise UserError("\n  ".join(["reports/ is stale:", *stale]))
 
 
 def _tables(files: Files) -> list[Path]:
@@ -76,7 +77,19 @@ def _accuracies(files: Files) -> dict[tuple[Any, ...], Any]:
     return rows
 
 
-def _row(key: tuple[Any, ...], before: Any, after: Any) -> list[str]:
+def _same_classes(name: str, *sides: Any) -> bool:
+    """A table's `data` column names the images, but not how their classes were split."""
+    splits = []
+    for params in sides:
+        study = value_at(params, f"{BASELINES}.{name}.study")
+        dataset = value_at(params, f"studies.{name if study is ABSENT else study}.dataset")
+        splits.append(
+            [value_at(params, f"datasets.{dataset}.{k}") for k in ("split", "quarter_turns")]
+        )
+    return splits[0] == splits[1]
+
+
+def _row(key: tuple[Any, ...], before: Any, after: Any, same_classes: bool) -> list[str]:
     *names, way, shot = key
     cells = [markdown.escape(name) for name in names] + [f"{way}-way {shot}-shot"]
     cells += ["" if row is None else f"{row.accuracy:.2f}" for row in (before, after)]
@@ -88,7 +101,8 @@ def _row(key: tuple[Any, ...], before: Any, after: Any) -> list[str]:
     verdict = f"**{gain.verdict}**" if gain.verdict in ("better", "worse") else gain.verdict
     change = f"{gain.mean:+.2f} ± {gain.ci95:.2f}"
     change += "" if pd.isna(gain.seed_ci95) else f" [{gain.seed_ci95:.2f}]"
-    return [*cells, change, verdict + ", on other data" * (before.data != after.data)]
+    same_data = same_classes and before.data == after.data
+    return [*cells, change, verdict if same_data else "not comparable: other data"]
 
 
 def _estimate(row: Any) -> Estimate:

@@ -1,45 +1,65 @@
-"""Whether `reports/` was made from today's `params.yaml`, by `dvc.lock` and with no data.
-
-Each stage that writes a report lists in `dvc.yaml` all the parameters behind it, for this check.
-"""
+"""Whether `reports/` was made from today's `params.yaml`, by `dvc.lock` and with no data."""
 
 import hashlib
+import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from pipeline import paths
 from pipeline.config import load_yaml
-from pipeline.errors import listing
-from pipeline.review.parameters import changes, value_at
+from pipeline.review.parameters import ABSENT, changes, value_at
 
 _LOCK = Path("dvc.lock")
+# The block of params.yaml that gives each kind of report stage its names.
+_BLOCKS = {"report_search": "searches", "report_baseline": "baselines"}
 
 
 def stale_reports(params: Any, tables: list[Path]) -> list[str]:
-    """A line for each stage that must run again. `tables` must each come from some stage."""
+    """A reason and a remedy for each stale stage. `tables` must each come from some stage."""
     lock = load_yaml(_LOCK) if _LOCK.exists() else None
-    lines, recorded = [], set()
-    for stage, entry in (lock or {}).get("stages", {}).items():
-        outputs = {
-            Path(out["path"]): out["md5"]
-            for out in entry.get("outs", [])
-            if Path(out["path"]).is_relative_to(paths.REPORTS) and Path(out["path"]).is_file()
-        }
-        recorded |= set(outputs)
-        if not outputs:  # no report, or one that was deleted along with its study
-            continue
-        changed = [
-            change.key
-            for key, value in entry.get("params", {}).get(paths.PARAMS.name, {}).items()
-            for change in changes(value, value_at(params, key), key)
-        ]
-        edited = [path.as_posix() for path, md5 in outputs.items() if _md5(path) != md5]
-        if changed:
-            lines.append(f"{stage} ran before a change to {listing(changed, 3)}")
-        elif edited:
-            lines.append(f"{stage} wrote another {listing(edited, 3)}")
-    return lines + [f"{_LOCK} has no record of {t.as_posix()}" for t in tables if t not in recorded]
+    stages = lock["stages"] if lock else {}
+    makers = {Path(out["path"]): name for name in stages for out in stages[name].get("outs", [])}
+
+    def reasons(name: str) -> Iterator[str]:
+        entry = stages[name]
+        for key, value in entry.get("params", {}).get(paths.PARAMS.name, {}).items():
+            for change in changes(value, value_at(params, key), key):
+                yield f"{change.key} has changed"
+        for item in entry.get("outs", []) + entry.get("deps", []):
+            if (path := Path(item["path"])).is_relative_to(paths.REPORTS):
+                if _md5(path) != item["md5"]:
+                    yield f"{item['path']} is not as {_LOCK} has it"
+            elif (maker := makers.get(path, name)) != name:
+                if item["md5"] not in (out["md5"] for out in stages[maker]["outs"]):
+                    yield f"{maker} has run since"
+                yield from reasons(maker)
+
+    # A report that was deleted whole is not stale.
+    reports = {n for p, n in makers.items() if p.is_relative_to(paths.REPORTS) and p.exists()}
+    lines = [
+        f"{name}: {reason}. {_remedy(name, params)}"
+        for name in sorted(reports, key=lambda name: ("@" not in name, name))
+        if (reason := next(reasons(name), None))
+    ]
+    return lines + [f"{_LOCK} has no record of {t.as_posix()}." for t in tables if t not in makers]
+
+
+def _remedy(stage: str, params: Any) -> str:
+    kind, _, name = stage.partition("@")
+    if not name:  # all else is upstream of the overview
+        return f"Run dvc repro --single-item {stage}"
+    if value_at(params, f"{_BLOCKS.get(kind, 'studies')}.{name}") is ABSENT:
+        return "It is gone from params.yaml, so delete its files in reports/"
+    return f"Run dvc repro {stage}"
 
 
 def _md5(path: Path) -> str:
-    return hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
+    """As DVC hashes a file or a folder. Empty if there is neither."""
+    if path.is_file():
+        return hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
+    names = sorted(f.relative_to(path).as_posix() for f in path.rglob("[!.]*") if f.is_file())
+    listing = json.dumps([{"md5": _md5(path / name), "relpath": name} for name in names])
+    return (
+        f"{hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest()}.dir" if names else ""
+    )

@@ -11,6 +11,7 @@ from functools import partial
 from textwrap import shorten
 
 import joblib
+import numpy as np
 import psutil
 import torch
 
@@ -63,13 +64,17 @@ def _cluster(address: str, data: Data, memory: int) -> Iterator[Workers]:
             (done,), pending = ray.wait(pending)
             yield ray.get(done)
 
+    _knock(address)
     try:
-        _knock(address)
         code = {"py_modules": list(pipeline.__path__)}
         ray.init(address, runtime_env=code, logging_level=logging.WARNING, log_to_driver=False)
+    except Exception as error:  # a bad address, token or version each has its own
+        raise UserError(f"Could not join Ray at {address}: {shorten(str(error), 300)}") from None
+    try:
         gpus = 1 / _trials_per_gpu() if ray.cluster_resources().get("GPU") else 0
         task = ray.remote(num_cpus=1, num_gpus=gpus, memory=memory)(advance)
-        shared = ray.put(data)
+        # Ray shares a plain array between a node's workers, but would copy a mapped one to each.
+        shared = ray.put(data._replace(inputs=np.asarray(data.inputs)))
         yield workers
     except (ConnectionError, ray.exceptions.RayError) as error:
         reason = shorten(str(getattr(error, "cause", error)), 200)

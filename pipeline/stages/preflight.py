@@ -67,17 +67,11 @@ def episode_memory(dataset: Dataset, shape: Shape, updated: int) -> int:
 
 
 def _check_search(params: Params, name: str) -> None:
-    search, every = params.searches[name], params.studies[name].validation.every
-    for method, ranges in search.methods.items():
+    for method, ranges in params.searches[name].methods.items():
         at = f"searches.{name}.methods"
         _check_kind(method, at, main=True)
         for end in (0, 1):
             build_method(method, {key: ends[end] for key, ends in ranges.items()}, f"{at}.{method}")
-    if any(episodes % every for episodes in search.rounds):
-        raise UserError(
-            f"params.yaml: searches.{name}.rounds: the study validates every {every} episodes, "
-            f"so give multiples of that (got {search.rounds})"
-        )
 
 
 def _is_frozen(dataset: Dataset) -> bool:

@@ -1,11 +1,14 @@
 """Search for the best settings of a study's methods, on validation classes."""
 
 import hashlib
+import inspect
 
+import pipeline.search.trial
 from pipeline import paths
 from pipeline.config import Params, Search, look_up
 from pipeline.data.parts import map_inputs, pretrained_weights
 from pipeline.data.splits import Split
+from pipeline.errors import UserError
 from pipeline.methods.registry import build_method
 from pipeline.records import Recipe
 from pipeline.search.results import SearchResult, Trial
@@ -20,10 +23,20 @@ from pipeline.tracking import LiveRun, Run
 
 def search(study: str) -> None:
     params = checked_params()
-    plan, split = look_up("search", study, params.searches), Split.read(paths.split(study))
+    plan, every = look_up("search", study, params.searches), params.study(study).validation.every
+    if any(episodes % every for episodes in plan.rounds):
+        raise UserError(
+            f"params.yaml: searches.{study}.rounds: the study validates every {every} episodes, "
+            f"so give multiples of that (got {plan.rounds})"
+        )
+    split = Split.read(paths.split(study))
     recipes = _recipes(params, study, plan, split)
-    everything = plan.model_dump_json() + "".join(recipe.key for recipe in recipes)
-    key = hashlib.sha256(everything.encode()).hexdigest()[:16]
+    everything = [
+        plan.model_dump_json(),
+        inspect.getsource(pipeline.search.trial),
+        *(r.key for r in recipes),
+    ]
+    key = hashlib.sha256("".join(everything).encode()).hexdigest()[:16]
     data = Data(split, map_inputs(split), pretrained_weights(split))
     memory = episode_memory(params.datasets[split.dataset], recipes[0].train, updated=1)
 
