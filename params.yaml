@@ -223,7 +223,7 @@ baselines:
     method: statistician
     settings: {filters: 64, warm_up: 400}
     seeds: [0]
-    # 32 sets of 5 images, as published. Its authors train for 300 epochs.
+    # 32 sets of 5 images, as published. Conor Durkan's port trains for 300 epochs.
     train:
       way: 32
       shot: 1

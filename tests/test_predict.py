@@ -172,3 +172,10 @@ def test_bad_arguments_are_named(predict, new, tmp_path, monkeypatch):
     ]:
         with pytest.raises(UserError, match=message):
             predict(*arguments, **options)
+
+
+def test_a_class_with_no_examples_is_named(model, tmp_path):
+    write_letters(tmp_path, {"a": "A", "b": "B"}, FONTS[:1])
+    write(tmp_path / "c" / ".DS_Store", b"")
+    with pytest.raises(UserError, match="no images in c"):
+        FewShotClassifier(model).fit(tmp_path)

@@ -45,6 +45,19 @@ def find_classes(root: Path) -> dict[str, list[Path]]:
     return classes
 
 
+def find_examples(root: Path) -> dict[str, list[Path]]:
+    """As `find_classes`, for a support set: there an empty folder is a label never to be given."""
+    classes = find_classes(root)
+    folders = (
+        path for path in sorted(root.iterdir()) if path.is_dir() and not _is_litter(path.name)
+    )
+    if empty := [path.name for path in folders if next(find_images(path), None) is None]:
+        raise UserError(
+            f"{root} has no images in {listing(empty)}. Add some, or remove the folder."
+        )
+    return classes
+
+
 def _is_litter(name: str) -> bool:
     return name.startswith(".") or name in _LITTER_FOLDERS
 

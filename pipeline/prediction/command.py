@@ -11,7 +11,7 @@ from rich.progress import Progress, TimeElapsedColumn
 from torch import Tensor
 
 from pipeline.data.decoding import decode
-from pipeline.data.folders import find_classes, find_images, flatten_classes
+from pipeline.data.folders import find_examples, find_images, flatten_classes
 from pipeline.errors import UserError, listing
 from pipeline.prediction.embedder import Embedder, Picture, refuse_unreadable
 from pipeline.prediction.labeller import (
@@ -39,7 +39,7 @@ def predict(
     weights: Path | None,
     size: int | None,
 ) -> None:
-    classes = find_classes(support)
+    classes = find_examples(support)
     examples, example_classes = flatten_classes(classes)
     _check_paths(places, sheet, examples)
     if classifier == "relation":

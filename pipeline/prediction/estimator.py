@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from pipeline.data.folders import find_classes, flatten_classes
+from pipeline.data.folders import find_examples, flatten_classes
 from pipeline.errors import UserError, unknown
 from pipeline.prediction.embedder import Embedder, Picture
 from pipeline.prediction.labeller import UNKNOWN, ClassifierName, Labeller
@@ -43,7 +43,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.classifier not in get_args(ClassifierName):
             raise UserError(unknown("classifier", self.classifier, get_args(ClassifierName)))
         if isinstance(X, str | Path):
-            X, y = flatten_classes(find_classes(Path(X)))
+            X, y = flatten_classes(find_examples(Path(X)))
         if y is None or len(X) != len(y) or len(set(y)) < 2:
             raise UserError("Give one label for each example, and two or more classes.")
         self.classes_, labels = np.unique(y, return_inverse=True)
