@@ -68,9 +68,8 @@ def mine(tmp_path, monkeypatch):
     for number, name in enumerate([*AWKWARD_NAMES, "group/a", "group/b", "other/a"]):
         write_letters(folder / "my pictures", {name: CHARACTERS[number]}, FONTS[: 4 + number % 3])
     params = (folder / "params.yaml").read_text().replace("[pn, pn_unit, pn_m, mn, mn_m]", "[pn_m]")
-    params = params.replace("\nstudies:", DATASET + "studies:").replace(
-        "\nbaselines:", STUDY + "baselines:"
-    )
+    params = params.replace("\nstudies:", DATASET + "studies:")
+    params = params.replace("\nsearches:", STUDY + "searches:")
     (folder / "params.yaml").write_text(params)
     monkeypatch.chdir(folder)
     yield Project(folder)
