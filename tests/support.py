@@ -128,6 +128,7 @@ class Project:
                 "studies.glyphs.validation.every": 20,
                 "studies.glyphs.test.episodes": 200,
                 "studies.glyphs.graph.validation_episodes": 10,
+                "studies.glyphs.graph.test_episodes": 20,
             },
         )
         return cls(folder)

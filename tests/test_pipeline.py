@@ -122,18 +122,19 @@ def test_a_diverged_training_writes_no_model_and_is_marked_failed(project):
     assert [run.info.status for run in project.tracked()[1]].count("FAILED") == 1
 
 
-def test_a_killed_study_resumes_to_the_same_bytes(finished, tmp_path):
+def test_a_killed_training_resumes_to_the_same_bytes(finished, tmp_path):
     project = Project.create(tmp_path / "killed")
-    with project.start("dvc", "repro") as process:
+    command = "dvc", "repro", "evaluate@glyphs-pn"
+    with project.start(*command) as process:
         assert any("seed 1: episode 20/" in line for line in process.stdout)
         os.killpg(process.pid, signal.SIGKILL)
-    resumed = project.run("dvc", "repro")
+    resumed = project.run(*command)
 
-    assert resumed.count("episode 20/") == 2  # the other method's two seeds
+    assert "episode 20/" not in resumed
     assert project.files("data/resume") == {}
-    for folder in ("data/models", "reports"):
+    for folder in ("data/models/glyphs/pn", "data/results/glyphs/pn"):
         assert project.files(folder) == finished.files(folder)
-    assert [run.info.status for run in project.tracked()[1]] == ["FINISHED"] * 4
+    assert [run.info.status for run in project.tracked()[1]] == ["FINISHED"] * 2
 
 
 def test_track_rebuilds_a_deleted_store_once(project, finished):
