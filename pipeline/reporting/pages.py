@@ -70,7 +70,7 @@ def _baselines(baselines: Mapping[str, pd.DataFrame]) -> str:
             "accuracy": _accuracy_cell(row),
             "lead": ""
             if pd.isna(row.lead)
-            else f"{row.against} {row.lead:+.2f} ± {row.lead_ci95:.2f}",
+            else f"{row.against} {row.lead:+z.2f} ± {row.lead_ci95:.2f}",
             "verdict": row.verdict,
         }
         for name, table in baselines.items()
@@ -131,7 +131,7 @@ def _differences(table: pd.DataFrame) -> str:
 
 
 def _difference_cell(row: Any) -> str:
-    cell = f"{row.difference:+.2f} ± {row.ci95:.2f}" + f" [{row.seed_ci95:.2f}]" * (row.seeds > 1)
+    cell = f"{row.difference:+z.2f} ± {row.ci95:.2f}" + f" [{row.seed_ci95:.2f}]" * (row.seeds > 1)
     return f"**{cell}**" if row.verdict in ("better", "worse") else cell
 
 

@@ -129,7 +129,7 @@ def with_setting(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def to_csv(table: pd.DataFrame, decimals: int = 2) -> str:
-    return table.to_csv(index=False, float_format=f"%.{decimals}f", lineterminator="\n")
+    return table.to_csv(index=False, float_format=f"{{:z.{decimals}f}}".format, lineterminator="\n")
 
 
 def to_metrics(table: pd.DataFrame) -> str:

@@ -99,7 +99,7 @@ def _row(key: tuple[Any, ...], before: Any, after: Any, same_classes: bool) -> l
         return [*cells, "", "unchanged"]
     gain = unpaired_difference(_estimate(after), after.seeds, _estimate(before), before.seeds)
     verdict = f"**{gain.verdict}**" if gain.verdict in ("better", "worse") else gain.verdict
-    change = f"{gain.mean:+.2f} ± {gain.ci95:.2f}"
+    change = f"{gain.mean:+z.2f} ± {gain.ci95:.2f}"
     change += "" if pd.isna(gain.seed_ci95) else f" [{gain.seed_ci95:.2f}]"
     same_data = same_classes and before.data == after.data
     return [*cells, change, verdict if same_data else "not comparable: other data"]
