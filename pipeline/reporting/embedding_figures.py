@@ -8,6 +8,7 @@ import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from pipeline.config import Tsne
 from pipeline.evaluation.clusters import Floats, pair_distances
@@ -32,7 +33,9 @@ def draw_tsne(
     with panels(path, len(shown), (5.2, 3.8), caption) as (figure, axes):
         for ax, method in zip(axes, shown, strict=True):
             embeddings = samples[method][: len(names), :per_class].reshape(len(labels), -1)
-            x, y = TSNE(perplexity=perplexity, random_state=tsne.seed).fit_transform(embeddings).T
+            layout = TSNE(perplexity=perplexity, random_state=tsne.seed)
+            with threadpool_limits(1):  # or the picture depends on the number of cores
+                x, y = layout.fit_transform(embeddings).T
             sns.scatterplot(x=x, y=y, hue=labels, palette=palette, s=22, legend=False, ax=ax)
             ax.set(title=_THESIS_PAIR.get(method, method), xticks=[], yticks=[])
         dots = [Line2D([], [], marker="o", linestyle="", color=c) for c in palette.values()]

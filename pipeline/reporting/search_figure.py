@@ -4,9 +4,9 @@ from itertools import chain
 from pathlib import Path
 
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
+from matplotlib.typing import ColorType
 
 from pipeline.reporting.canvas import colours, panels
 from pipeline.reporting.tables import provenance
@@ -29,29 +29,31 @@ def draw_search(result: SearchResult, path: Path) -> None:
     palette, columns = colours(list(varied)), len(names) + len(planes)
     caption = _CAPTION + "{data}; up to {schedule}.".format_map(provenance(result.trials[0].recipe))
 
-    with panels(path, columns * len(search.rounds), (3, 2.7), caption, columns) as (_, axes):
+    with panels(path, columns * len(search.rounds), (3, 2.7), caption, columns) as (figure, axes):
         for row, episodes in enumerate(search.rounds):
             scores = _scores(result, episodes, names)
             own = axes[row * columns :][:columns]
             for ax, name in zip(own, names, strict=False):
                 shown = scores[scores.method.isin([m for m in varied if name in varied[m]])]
                 for method, group in shown.groupby("method", sort=False):
-                    sns.scatterplot(
-                        group, x=name, y="accuracy", color=palette[method], label=method, ax=ax
-                    )
+                    ax.scatter(group[name], group.accuracy, color=palette[method], label=method)
                 for method, group in scores[scores.method.isin(controls)].groupby("method"):
                     best = group.accuracy.max()
                     ax.axhline(best, color=palette[method], linestyle="--", label=f"{method}, best")
                 ax.set(title=f"After {episodes:,} episodes", ylabel="accuracy (%)")
                 ax.sharey(own[0])
                 _log_axis(ax, "x", name, result)
-                if ax.get_legend_handles_labels()[0]:
-                    ax.legend(fontsize=7)
             for ax, method in zip(own[len(names) :], planes, strict=True):
-                _draw_plane(scores[scores.method == method], ax)
+                _draw_plane(scores[scores.method == method], palette[method], ax)
                 ax.set(title=f"{method} after {episodes:,}")
                 _log_axis(ax, "x", "margin", result)
                 _log_axis(ax, "y", "alpha", result)
+        marks = {
+            label: mark
+            for ax in axes
+            for mark, label in zip(*ax.get_legend_handles_labels(), strict=True)
+        }
+        figure.legend(marks.values(), marks, loc="outside upper center", ncols=4, frameon=False)
 
 
 def _scores(result: SearchResult, episodes: int, names: list[str]) -> pd.DataFrame:
@@ -64,8 +66,8 @@ def _scores(result: SearchResult, episodes: int, names: list[str]) -> pd.DataFra
     return pd.DataFrame(rows, columns=["method", "accuracy", *names])
 
 
-def _draw_plane(scores: pd.DataFrame, ax: Axes) -> None:
-    ax.scatter(scores.margin, scores.alpha, c=scores.accuracy, cmap="crest", s=60)
+def _draw_plane(scores: pd.DataFrame, colour: ColorType, ax: Axes) -> None:
+    ax.scatter(scores.margin, scores.alpha, color=colour)
     for row in scores.itertuples():
         ax.annotate(
             f"{row.accuracy:.1f}",
