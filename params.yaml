@@ -85,9 +85,9 @@ studies:
       sharpness: 12
     methods:
       pn: {}
-      pn_unit: {scale: 10}
+      pn_unit: {scale: 26.9}
       pn_m: {margin: 0.5, alpha: 0.2}
-      mn: {scale: 20}
+      mn: {scale: 53.8}
       mn_m: {margin: 0.5, alpha: 0.2, scale: 20}
 
   omniglot_20way:
