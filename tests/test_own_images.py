@@ -155,21 +155,34 @@ def test_a_folder_gets_a_report_and_a_new_image_makes_it_stale(mine):
     }
 
 
-@pytest.mark.parametrize("frozen", [True, False])
-def test_a_pretrained_encoder_trains_and_its_model_stands_alone(mine, tiny_timm, frozen):
-    name, weights = tiny_timm
-    images = {"pretrained": name, "weights": str(weights), "size": 32, "frozen": frozen}
-    edit_params(mine.folder, {"datasets.mine.images": images})
-    fetch.fetch("mine"), prepare.prepare("mine"), split.split("mine"), train.train("mine", "pn_m")
-    network, _, card = load_model("data/models/mine/pn_m/seed0.safetensors")
+@pytest.fixture
+def train_pretrained(mine, tiny_timm, monkeypatch):
+    """Gives the network, its card, and whether its body still has the weights it came with."""
 
-    original = load_file(weights)
-    unchanged = [
-        torch.equal(value, original[key])
-        for key, value in network.backbone.body.state_dict().items()
-    ]
-    assert all(unchanged) == frozen
-    assert name in card.trained_on
+    def run(frozen, accuracies):
+        name, weights = tiny_timm
+        images = {"pretrained": name, "weights": str(weights), "size": 32, "frozen": frozen}
+        edit_params(mine.folder, {"datasets.mine.images": images})
+        monkeypatch.setattr(train, "validate", lambda *_: accuracies.pop(0))
+        fetch.fetch("mine"), prepare.prepare("mine"), split.split("mine")
+        train.train("mine", "pn_m")
+        network, _, card = load_model("data/models/mine/pn_m/seed0.safetensors")
+        body, original = network.backbone.body.state_dict(), load_file(weights)
+        return network, card, all(torch.equal(body[key], original[key]) for key in body)
+
+    return run
+
+
+def test_a_pretrained_encoder_that_training_harms_is_kept_as_it_came(train_pretrained):
+    *_, unchanged = train_pretrained(frozen=False, accuracies=[90, 80, 70])
+    assert unchanged
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_a_pretrained_encoder_trains_and_its_model_stands_alone(mine, train_pretrained, frozen):
+    network, card, unchanged = train_pretrained(frozen, accuracies=[70, 80, 90])
+    assert unchanged == frozen
+    assert "test_resnet" in card.trained_on
     if frozen:
         features, pixels = (
             torch.tensor(np.load(f"data/prepared/mine/{n}.npy")) for n in ("features", "images")

@@ -49,6 +49,7 @@ class Trainer:
         self.architecture = method.architecture(schedule.way)
         with self._seeded(episode=None):
             self.network = method.network(self.architecture, part.preprocessing).to(runtime.device)
+        self._is_pretrained = bool(pretrained)
         if pretrained:
             self.network.get_submodule("backbone.body").load_state_dict(pretrained)
         # The rate is a tensor so that a captured step sees it change.
@@ -72,6 +73,8 @@ class Trainer:
             self.network.load_state_dict(state["weights"])
             self.optimiser.load_state_dict(state["optimiser"])
             curve, best_weights = [CurvePoint(**point) for point in state["curve"]], state["best"]
+        elif self._is_pretrained:  # training can harm it, so the start is a candidate too
+            curve, best_weights = [self._untrained(validate)], deepcopy(self.network.state_dict())
 
         while (start := curve[-1].episode if curve else 0) < self.schedule.episodes:
             stop = min(start + every, self.schedule.episodes)
@@ -94,6 +97,13 @@ class Trainer:
 
         self.network.eval().load_state_dict(best_weights)
         return curve
+
+    @torch.no_grad()
+    def _untrained(self, validate: Callable[[nn.Module], float]) -> CurvePoint:
+        self.network.eval()
+        loss = self._loss(next(self._updates(0, self.method.episodes_per_update)))
+        with self.runtime.autocast():
+            return CurvePoint(episode=0, loss=loss.item(), accuracy=validate(self.network))
 
     def _train(self, start: int, stop: int, observer: Observer) -> float:
         """Learn from these episodes, and return their mean loss."""
@@ -120,10 +130,13 @@ class Trainer:
         while batch := list(islice(episodes, self.method.episodes_per_update)):
             yield torch.stack(batch)
 
-    def _step(self, positions: Tensor) -> Tensor:
+    def _loss(self, positions: Tensor) -> Tensor:
         images = self.part.images(positions.flatten()).unflatten(0, positions.shape)
         with self.runtime.autocast():
-            loss = self.method.training_loss(self.network, images, self.schedule)
+            return self.method.training_loss(self.network, images, self.schedule)
+
+    def _step(self, positions: Tensor) -> Tensor:
+        loss = self._loss(positions)
         self.optimiser.zero_grad()
         loss.backward()
         if limit := self.method.largest_gradient_norm:
