@@ -21,7 +21,7 @@ datasets:
     quarter_turns: false
 
 studies:
-  glyphs: &small  # another study can start from this one with `<<: *small`
+  glyphs:
     dataset: glyphs
     seeds: [0, 1]  # one model for each, of every method
     train:

@@ -45,13 +45,15 @@ DATASET = """
 """
 STUDY = """
   mine:
-    <<: *small
     dataset: mine
     seeds: [0]
     train: {way: 3, shot: 1, query: 2, episodes: 4, learning_rate: 1e-3, halve_every: null,
       precision: auto}
     validation: {way: 3, shot: 1, query: 2, episodes: 20, every: 2, seed: 1}
     test: {way: 3, shot: 1, query: 3, episodes: 50, seed: 2}
+    graph: {encoders: [pn_m], validation_episodes: 10, test_episodes: 20, neighbours: 5,
+      width: 0.15, centre: true, mu: 0.3, sharpness: 12}
+    methods: {pn_m: {margin: 0.5, alpha: 0.2}}
 """
 
 

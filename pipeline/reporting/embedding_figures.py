@@ -38,6 +38,7 @@ def draw_tsne(
                 x, y = layout.fit_transform(embeddings).T
             sns.scatterplot(x=x, y=y, hue=labels, palette=palette, s=22, legend=False, ax=ax)
             ax.set(title=_THESIS_PAIR.get(method, method), xticks=[], yticks=[])
+            ax.set_aspect("equal", adjustable="datalim")
         dots = [Line2D([], [], marker="o", linestyle="", color=c) for c in palette.values()]
         figure.legend(dots, names, loc="outside right center", frameon=False, fontsize=7.5)
 
