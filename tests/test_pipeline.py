@@ -122,19 +122,18 @@ def test_a_diverged_training_writes_no_model_and_is_marked_failed(project):
     assert [run.info.status for run in project.tracked()[1]].count("FAILED") == 1
 
 
-def test_a_killed_training_resumes_to_the_same_bytes(finished, tmp_path):
+def test_a_killed_study_resumes_to_the_same_bytes(finished, tmp_path):
     project = Project.create(tmp_path / "killed")
-    command = "dvc", "repro", "evaluate@glyphs-pn"
-    with project.start(*command) as process:
+    with project.start("dvc", "repro") as process:
         assert any("seed 1: episode 20/" in line for line in process.stdout)
         os.killpg(process.pid, signal.SIGKILL)
-    resumed = project.run(*command)
+    resumed = project.run("dvc", "repro")
 
-    assert "episode 20/" not in resumed
+    assert resumed.count("episode 20/") == 2  # the other method's two seeds
     assert project.files("data/resume") == {}
-    for folder in ("data/models/glyphs/pn", "data/results/glyphs/pn"):
+    for folder in ("data/models", "reports"):
         assert project.files(folder) == finished.files(folder)
-    assert [run.info.status for run in project.tracked()[1]] == ["FINISHED"] * 2
+    assert [run.info.status for run in project.tracked()[1]] == ["FINISHED"] * 4
 
 
 def test_track_rebuilds_a_deleted_store_once(project, finished):
