@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 import seaborn as sns
-from matplotlib.ticker import LogLocator
 
-from pipeline.reporting.canvas import colours, panels
+from pipeline.reporting.canvas import colours, label_log_axis, panels
 from pipeline.reporting.tables import with_setting
 
 _INTERVALS = "95% intervals: thick over episodes, thin over training seeds. "
@@ -57,7 +56,4 @@ def draw_curves(table: pd.DataFrame, path: Path, caption: str) -> None:
         draw(y="loss", legend=False, ax=loss)
         accuracy.set(title="Validation classes", ylabel="accuracy (%)")
         loss.set(title="Training loss (each method has its own scale)", yscale="log")
-        loss.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))  # a loss may span under a decade
-        # The default labels are written as mathematics, which is switched off.
-        loss.yaxis.set_major_formatter("{x:g}")
-        loss.yaxis.set_minor_formatter("")
+        label_log_axis(loss.yaxis)

@@ -9,7 +9,9 @@ import matplotlib
 import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from pipeline.files import atomic
 
@@ -38,6 +40,13 @@ def panels(
         figure.supxlabel(fill(caption, int(16 * width)), fontsize=7.5, color="0.35")
         with atomic(path) as scratch:
             figure.savefig(scratch, format="png", dpi=120, metadata={"Software": None})
+
+
+def label_log_axis(axis: Axis) -> None:
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))  # a range may span under a decade
+    # The default labels are written as mathematics, which is switched off.
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
 
 
 def colours(names: list[str]) -> dict[str, tuple[float, float, float]]:

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator
 from matplotlib.typing import ColorType
 
-from pipeline.reporting.canvas import colours, panels
+from pipeline.reporting.canvas import colours, label_log_axis, panels
 from pipeline.reporting.tables import provenance
 from pipeline.search.results import SearchResult
 
@@ -84,7 +83,4 @@ def _log_axis(ax: Axes, side: str, name: str, result: SearchResult) -> None:
     ends = [end for ranges in result.search.methods.values() for end in ranges.get(name, ())]
     label = "α" if name == "alpha" else name
     ax.set(**{f"{side}scale": "log", f"{side}label": label, f"{side}lim": (min(ends), max(ends))})
-    axis = ax.xaxis if side == "x" else ax.yaxis
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter("")
+    label_log_axis(ax.xaxis if side == "x" else ax.yaxis)
