@@ -1,5 +1,8 @@
 # fetch → prepare → split → train → evaluate → figures → report, for each study in params.yaml.
 # A stage lists just the code and parameters that can change its output.
+vars:
+  - best: {}  # params.yaml may leave this block out
+
 stages:
   fetch:
     foreach: ${datasets}
@@ -66,11 +69,7 @@ stages:
       - pipeline/evaluation/validation.py
       - pipeline/methods/losses.py
       - pipeline/methods/method.py
-      - pipeline/models/conv4.py
-      - pipeline/models/encoder.py
-      - pipeline/models/pooling.py
-      - pipeline/models/pretrained.py
-      - pipeline/models/store.py
+      - pipeline/models
       - pipeline/records.py
       - pipeline/training
       - data/splits/${item.study}.json  # holds the images' fingerprint
@@ -98,11 +97,7 @@ stages:
       - pipeline/methods/classifiers.py
       - pipeline/methods/losses.py
       - pipeline/methods/method.py
-      - pipeline/models/conv4.py
-      - pipeline/models/encoder.py
-      - pipeline/models/pooling.py
-      - pipeline/models/pretrained.py
-      - pipeline/models/store.py
+      - pipeline/models
       - pipeline/records.py
       - pipeline/training/runtime.py
       - data/splits/${item.study}.json
@@ -134,11 +129,7 @@ stages:
       - pipeline/methods/graph.py
       - pipeline/methods/losses.py
       - pipeline/methods/method.py
-      - pipeline/models/conv4.py
-      - pipeline/models/encoder.py
-      - pipeline/models/pooling.py
-      - pipeline/models/pretrained.py
-      - pipeline/models/store.py
+      - pipeline/models
       - pipeline/records.py
       - pipeline/training/runtime.py
       - data/splits/${item.study}.json
@@ -171,11 +162,7 @@ stages:
       - pipeline/methods/graph.py
       - pipeline/methods/losses.py
       - pipeline/methods/method.py
-      - pipeline/models/conv4.py
-      - pipeline/models/encoder.py
-      - pipeline/models/pooling.py
-      - pipeline/models/pretrained.py
-      - pipeline/models/store.py
+      - pipeline/models
       - pipeline/records.py
       - pipeline/training/runtime.py
       - data/splits/${item.study}.json
@@ -273,10 +260,7 @@ stages:
         - pipeline/evaluation/validation.py
         - pipeline/methods/losses.py
         - pipeline/methods/method.py
-        - pipeline/models/conv4.py
-        - pipeline/models/encoder.py
-        - pipeline/models/pooling.py
-        - pipeline/models/pretrained.py
+        - pipeline/models
         - pipeline/records.py
         - pipeline/search/results.py
         - pipeline/search/rounds.py
@@ -335,7 +319,9 @@ stages:
         - pipeline/evaluation/calibration.py
         - pipeline/evaluation/scoring.py
         - pipeline/evaluation/validation.py
-        - pipeline/methods/${item.method}.py
+        - pipeline/methods/baselines/${item.method}.py
+        - pipeline/methods/baselines/learner.py
+        - pipeline/methods/baselines/lstm.py
         - pipeline/methods/method.py
         - pipeline/models
         - pipeline/records.py
@@ -361,7 +347,9 @@ stages:
         - pipeline/evaluation/results.py
         - pipeline/evaluation/scoring.py
         - pipeline/evaluation/testing.py
-        - pipeline/methods/${item.method}.py
+        - pipeline/methods/baselines/${item.method}.py
+        - pipeline/methods/baselines/learner.py
+        - pipeline/methods/baselines/lstm.py
         - pipeline/methods/method.py
         - pipeline/models
         - pipeline/records.py
@@ -398,6 +386,219 @@ stages:
         - reports/metrics/baselines/${key}.json:
             cache: false
 
+  # Our own recipe, for each study under `best`. No study's report depends on it.
+  train_best:
+    foreach: ${best}
+    do:
+      cmd: python -m pipeline train best ${key}
+      deps:
+        - pipeline/stages/train.py
+        - pipeline/stages/recipes.py
+        - pipeline/best
+        - pipeline/data/episodes.py
+        - pipeline/data/parts.py
+        - pipeline/evaluation/calibration.py
+        - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/validation.py
+        - pipeline/methods/best.py
+        - pipeline/methods/losses.py
+        - pipeline/methods/method.py
+        - pipeline/models
+        - pipeline/records.py
+        - pipeline/training
+        - data/splits/${key}.json
+      params:
+        - best.${key}.seeds
+        - best.${key}.train
+        - best.${key}.validate_every
+        - best.${key}.settings
+        - studies.${key}.validation.way
+        - studies.${key}.validation.shot
+        - studies.${key}.validation.query
+        - studies.${key}.validation.episodes
+        - studies.${key}.validation.seed
+      outs:
+        - data/models/best/${key}
+
+  evaluate_best:
+    foreach: ${best}
+    do:
+      cmd: python -m pipeline evaluate best ${key}
+      deps:
+        - pipeline/stages/evaluate.py
+        - pipeline/data/episodes.py
+        - pipeline/data/parts.py
+        - pipeline/evaluation/clusters.py
+        - pipeline/evaluation/results.py
+        - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/testing.py
+        - pipeline/methods/best.py
+        - pipeline/methods/classifiers.py
+        - pipeline/methods/losses.py
+        - pipeline/methods/method.py
+        - pipeline/models
+        - pipeline/records.py
+        - pipeline/training/runtime.py
+        - data/splits/${key}.json
+        - data/models/best/${key}
+      params:
+        - best.${key}.seeds
+        - studies.${key}.test
+      outs:
+        - data/results/best/${key}
+
+  tune_best:
+    foreach: ${best}
+    do:
+      cmd: python -m pipeline tune best ${key}
+      deps:
+        - pipeline/stages/tune.py
+        - pipeline/stages/tune_encoder.py
+        - pipeline/data/episodes.py
+        - pipeline/data/imbalance.py
+        - pipeline/data/parts.py
+        - pipeline/evaluation/graph_results.py
+        - pipeline/evaluation/results.py
+        - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/transductive.py
+        - pipeline/methods/best.py
+        - pipeline/methods/classifiers.py
+        - pipeline/methods/graph.py
+        - pipeline/methods/losses.py
+        - pipeline/methods/method.py
+        - pipeline/models
+        - pipeline/records.py
+        - pipeline/training/runtime.py
+        - data/splits/${key}.json
+        - data/models/best/${key}
+      params:
+        - best.${key}.seeds
+        - studies.${key}.graph
+        - studies.${key}.test.way
+        - studies.${key}.test.shot
+        - studies.${key}.test.query
+      outs:
+        - data/graphs/best/${key}/choices.json
+
+  propagate_best:
+    foreach: ${best}
+    do:
+      cmd: python -m pipeline propagate best ${key}
+      deps:
+        - pipeline/stages/propagate.py
+        - pipeline/stages/propagate_encoder.py
+        - pipeline/data/episodes.py
+        - pipeline/data/imbalance.py
+        - pipeline/data/parts.py
+        - pipeline/evaluation/graph_results.py
+        - pipeline/evaluation/results.py
+        - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/transductive.py
+        - pipeline/methods/best.py
+        - pipeline/methods/classifiers.py
+        - pipeline/methods/graph.py
+        - pipeline/methods/losses.py
+        - pipeline/methods/method.py
+        - pipeline/models
+        - pipeline/records.py
+        - pipeline/training/runtime.py
+        - data/splits/${key}.json
+        - data/models/best/${key}
+        - data/graphs/best/${key}/choices.json
+      params:
+        - studies.${key}.graph.test_episodes
+        - studies.${key}.test
+      outs:
+        - data/graphs/best/${key}/results.json
+
+  report_best:
+    foreach: ${best}
+    do:
+      cmd: python -m pipeline report_best ${key}
+      deps:
+        - pipeline/stages/report_best.py
+        - pipeline/stages/inputs.py
+        - pipeline/evaluation/graph_results.py
+        - pipeline/evaluation/results.py
+        - pipeline/evaluation/statistics.py
+        - pipeline/records.py
+        - pipeline/reporting/graph_table.py
+        - pipeline/reporting/tables.py
+        - data/graphs/best/${key}/results.json
+        - data/results/best/${key}
+        - reports/${key}/best/README.md  # the overview links to it
+      params:
+        - best.${key}.seeds
+      outs:
+        - reports/${key}/best/results.csv:
+            cache: false
+        - reports/${key}/best/graphs.csv:
+            cache: false
+      metrics:
+        - reports/metrics/best/${key}.json:
+            cache: false
+
+  # These two see no test class.
+  ablate:
+    foreach: ${best}
+    do:
+      cmd: python -m pipeline ablate ${key}
+      deps:
+        - pipeline/stages/ablate.py
+        - pipeline/stages/train.py
+        - pipeline/stages/recipes.py
+        - pipeline/best
+        - pipeline/data/episodes.py
+        - pipeline/data/parts.py
+        - pipeline/evaluation/calibration.py
+        - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/validation.py
+        - pipeline/methods/best.py
+        - pipeline/methods/losses.py
+        - pipeline/methods/method.py
+        - pipeline/models
+        - pipeline/records.py
+        - pipeline/training
+        - data/splits/${key}.json
+      params:
+        - best.${key}.train
+        - best.${key}.settings
+        - best.${key}.ablation
+        - studies.${key}.validation.way
+        - studies.${key}.validation.shot
+        - studies.${key}.validation.query
+        - studies.${key}.validation.episodes
+        - studies.${key}.validation.seed
+      outs:
+        - data/models/best/${key}.ablation
+
+  report_ablation:
+    foreach: ${best}
+    do:
+      cmd: python -m pipeline report_ablation ${key}
+      deps:
+        - pipeline/stages/report_ablation.py
+        - pipeline/records.py
+        - pipeline/reporting/ablation.py
+        - pipeline/reporting/canvas.py
+        - pipeline/reporting/markdown.py
+        - pipeline/reporting/tables.py
+        - pipeline/reporting/templates/ablation.md
+        - data/models/${key}/pn
+        - data/models/${key}/pn_m
+        - data/models/best/${key}
+        - data/models/best/${key}.ablation
+      params:
+        - best.${key}.ablation
+      outs:
+        - reports/${key}/best/README.md:
+            cache: false
+        - reports/${key}/best/validation.csv:
+            cache: false
+      plots:
+        - reports/${key}/best/pace.png:
+            cache: false
+
   overview:
     cmd: python -m pipeline overview
     deps:
@@ -408,8 +609,7 @@ stages:
       - pipeline/reporting/templates/overview.md
       - reports/metrics  # puts every report stage before this one, which DVC has no list for
     params:
-      - studies
-      - baselines
+      - params.yaml:  # all of it, since `best` may be absent
     outs:
       - reports/README.md:
           cache: false

@@ -75,7 +75,7 @@ studies:
       episodes: 10000
       seed: 2
     graph:
-      encoders: [pn, pn_m]
+      encoders: [pn, pn_m, best]
       validation_episodes: 500
       test_episodes: 10000
       neighbours: [5, 10]
@@ -143,7 +143,7 @@ studies:
       episodes: 10000
       seed: 2
     graph:
-      encoders: [pn, pn_m]
+      encoders: [pn, pn_m, best]
       validation_episodes: 1000
       test_episodes: 10000
       neighbours: [8, 16, 32]
@@ -355,6 +355,72 @@ baselines:
     test: {way: [5], shot: [1, 5], episodes: 600}
     against: pn_m
     shortened: true
+
+# Our own recipe for Conv-4, on a study's data and episodes: `dvc repro report_best@STUDY`.
+best:
+  omniglot_5way:
+    seeds: [0]
+    train:
+      way: 128
+      shot: 1
+      query: 1
+      episodes: 12000
+      learning_rate: 0.003  # AdamW, for all that Muon leaves
+      halve_every: null
+      precision: auto
+    validate_every: 1000
+    settings:
+      objective: {margin: 0.5, alpha: 0.2}  # or {scale: S}, a softmax over all training classes
+      muon_rate: 0.02  # for the filters; null leaves them to AdamW
+      weight_decay: 0.05
+      one_cycle: true  # both rates rise for a tenth of the episodes, then fall to zero
+      size: 28  # pixels a side, in training
+      jitter: {crop: 1, zoom: 0.1, stretch: 0.1, shift: 0.07, degrees: 10}
+      mirrored: new_class  # what a mirror image is: new_class, same_class or never
+      views: {sizes: [28], turns: true, mirror: false, regions: 1, centre: false}
+    ablation:
+      episodes: 1000
+      seeds: [0, 1]
+      variants:  # each replaces keys of `train` or `settings`
+        adam: {muon_rate: null}
+        constant_rate: {one_cycle: false}
+        few_classes: {way: 32, query: 7}
+        no_jitter: {jitter: {zoom: 0, stretch: 0, shift: 0, degrees: 0}}
+        no_mirror: {mirrored: never}
+        one_view: {views: {turns: false}}
+        brief: {way: 64, episodes: 500}
+
+  mini_imagenet:
+    seeds: [0]
+    train:
+      way: 32
+      shot: 1
+      query: 1
+      episodes: 60000
+      learning_rate: 0.01
+      halve_every: null
+      precision: auto
+    validate_every: 5000
+    settings:
+      objective: {scale: 16}
+      muon_rate: 0.03
+      weight_decay: 0.05
+      one_cycle: true
+      size: 48
+      jitter: {crop: 0.85, zoom: 0.2, stretch: 0.1, shift: 0.1, degrees: 0}
+      mirrored: same_class
+      views: {sizes: [48, 64, 84], turns: false, mirror: true, regions: 2, centre: true}
+    ablation:
+      episodes: 2500
+      seeds: [0]
+      variants:
+        adam: {muon_rate: null}
+        constant_rate: {one_cycle: false}
+        margin_loss: {objective: {margin: 0.8, alpha: 0.5}}
+        full_size: {size: 84, episodes: 820}
+        one_view: {views: {sizes: [64], mirror: false}}
+        one_region: {views: {regions: 1}}
+        not_centred: {views: {centre: false}}
 
 tsne:
   classes: 10  # test classes drawn

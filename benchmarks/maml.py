@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from benchmarks.workloads import INTERVALS, MamlWork
-from pipeline.methods.maml import Maml
+from pipeline.methods.baselines.maml import Maml
 from pipeline.preprocessing import Preprocessing
 from pipeline.training.runtime import Runtime
 

@@ -20,9 +20,8 @@ stage = partial(app.command, rich_help_panel="Stages")
 
 Dataset = Annotated[str, typer.Argument(help="A key of `datasets` in params.yaml.")]
 Study = Annotated[str, typer.Argument(help="A key of `studies` in params.yaml.")]
-Method = Annotated[str, typer.Argument(help="One of the study's methods.")]
-Group = Annotated[str, typer.Argument(help="A study, or the word `baselines`.")]
-Name = Annotated[str, typer.Argument(help="One of the study's methods, or a row of `baselines`.")]
+Group = Annotated[str, typer.Argument(help="A study, or the word `baselines` or `best`.")]
+Name = Annotated[str, typer.Argument(help="One of the study's methods, or a row of that block.")]
 Row = Annotated[str, typer.Argument(help="A key of `baselines` in params.yaml.")]
 
 
@@ -67,19 +66,19 @@ def evaluate(group: Group, name: Name) -> None:
 
 
 @stage()
-def tune(study: Study, method: Method) -> None:
+def tune(group: Group, name: Name) -> None:
     """Choose the graph classifiers' settings on validation classes."""
     from pipeline.stages.tune import tune
 
-    tune(study, method)
+    tune(group, name)
 
 
 @stage()
-def propagate(study: Study, method: Method) -> None:
+def propagate(group: Group, name: Name) -> None:
     """Score the graph classifiers on the test episodes."""
     from pipeline.stages.propagate import propagate
 
-    propagate(study, method)
+    propagate(group, name)
 
 
 @stage()
@@ -104,6 +103,30 @@ def report_baseline(row: Row) -> None:
     from pipeline.stages.report_baseline import report_baseline
 
     report_baseline(row)
+
+
+@stage("report_best")
+def report_best(study: Study) -> None:
+    """Write the test results of our own recipe, and log them to MLflow."""
+    from pipeline.stages.report_best import report_best
+
+    report_best(study)
+
+
+@stage()
+def ablate(study: Study) -> None:
+    """Train our own recipe briefly, whole and with each part changed."""
+    from pipeline.stages.ablate import ablate
+
+    ablate(study)
+
+
+@stage("report_ablation")
+def report_ablation(study: Study) -> None:
+    """Write the page on our own recipe's pace and parts, on validation classes."""
+    from pipeline.stages.report_ablation import report_ablation
+
+    report_ablation(study)
 
 
 @stage()

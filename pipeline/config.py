@@ -1,6 +1,6 @@
 """The typed, frozen view of `params.yaml`.
 
-No value here has a default: DVC can only see the choices that the file itself holds.
+No choice here has a default: DVC can only see the values that the file itself holds.
 """
 
 import re
@@ -24,11 +24,13 @@ from pydantic import (
     model_validator,
 )
 
+from pipeline import limits
 from pipeline.errors import UserError, unknown
 
 T = TypeVar("T")
 PartName = Literal["train", "validation", "test"]
-BASELINES = "baselines"
+BASELINES, BEST = "baselines", "best"
+WHOLE = "whole"  # the variant of an ablation that changes nothing
 
 
 def _distinct(values: list[T]) -> list[T]:
@@ -130,7 +132,7 @@ class Training(Shape):
 
 
 class Validation(Shape):
-    episodes: PositiveInt
+    episodes: Annotated[int, Field(ge=1, le=limits.SCORED_EPISODES)]
     every: PositiveInt
     seed: Seed
 
@@ -138,7 +140,7 @@ class Validation(Shape):
 class TestGrid(Settings):
     way: Distinct[Way]
     shot: Distinct[PositiveInt]
-    episodes: Annotated[int, Field(ge=2)]
+    episodes: Annotated[int, Field(ge=2, le=limits.SCORED_EPISODES)]
 
 
 class Test(TestGrid):
@@ -180,7 +182,7 @@ class GraphSettings(Settings):
 
 class GraphSearch(Settings):
     encoders: list[Name]
-    validation_episodes: PositiveInt
+    validation_episodes: Annotated[int, Field(ge=1, le=limits.SCORED_EPISODES)]
     test_episodes: Annotated[int, Field(ge=2)]
     neighbours: Distinct[PositiveInt | None]
     width: Distinct[PositiveFloat]
@@ -221,6 +223,29 @@ class Baseline(Settings):
     shortened: bool
 
 
+class Ablation(Settings):
+    episodes: PositiveInt
+    seeds: Distinct[Seed]
+    # Each replaces some keys of the row's `train` and `settings`.
+    variants: dict[Name, dict[str, Any]]
+
+    @model_validator(mode="after")
+    def _whole_is_free(self) -> Self:
+        if WHOLE in self.variants:
+            raise ValueError(f"{WHOLE} is the variant that changes nothing; rename yours")
+        return self
+
+
+class BestRow(Settings):
+    """Our own recipe, on a study's data and on its validation and test episodes."""
+
+    seeds: Distinct[Seed]
+    train: Training
+    validate_every: PositiveInt
+    settings: dict[str, Any]
+    ablation: Ablation
+
+
 def _ascending(ends: tuple[float, float]) -> tuple[float, float]:
     if ends[0] > ends[1]:
         raise ValueError("write a range as [lowest, highest]")
@@ -250,9 +275,9 @@ class Search(Settings):
 
 
 class Job(Settings):
-    """One method to train and test: a study's own, or a row of `baselines`."""
+    """One method to train and test: a study's own, or a row of `baselines` or `best`."""
 
-    group: str  # the study's name, or BASELINES
+    group: str  # the study's name, BASELINES or BEST
     name: str
     study: str
     method: str
@@ -272,16 +297,18 @@ class Params(Settings):
     studies: dict[Name, Study]
     searches: dict[Name, Search]
     baselines: dict[Name, Baseline]
+    best: dict[Name, BestRow] = {}
     tsne: Tsne
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
         for name, study in self.studies.items():
-            if name in ("metrics", BASELINES):
-                raise ValueError(f"studies.{name}: reports/{name} is taken; rename the study")
+            if name in ("metrics", BASELINES) or (name == BEST and self.best):
+                raise ValueError(f"studies.{name}: that name is taken; rename the study")
             look_up("data set", study.dataset, self.datasets, f"studies.{name}.dataset")
-        for name in self.searches:
-            look_up("study", name, self.studies, "searches")
+        for at, block in (("searches", self.searches), (BEST, self.best)):
+            for name in block:
+                look_up("study", name, self.studies, at)
         for name, row in self.baselines.items():
             look_up("study", row.study, self.studies, f"baselines.{name}.study")
         return self
@@ -293,6 +320,12 @@ class Params(Settings):
                 "test": self.studies[row.study].test.model_copy(update=dict(row.test))
             }
             settings_at = f"{at}.settings"
+        elif group == BEST and BEST not in self.studies:
+            best, at = look_up("row of best", name, self.best), f"best.{name}"
+            study = self.studies[name]
+            validation = study.validation.model_copy(update={"every": best.validate_every})
+            own = dict(study) | dict(best) | {"study": name, "method": BEST}
+            own["validation"], settings_at = validation, f"{at}.settings"
         else:
             study, at = self.study(group), f"studies.{group}"
             settings = look_up("method", name, study.methods)
@@ -301,16 +334,50 @@ class Params(Settings):
         fields = {key: value for key, value in own.items() if key in Job.model_fields}
         return Job(group=group, name=name, at=at, settings_at=settings_at, **fields)
 
+    def ablation(self, study: str) -> dict[str, Job]:
+        """Short trainings of `best`, whole and with each change, which validate only at the end."""
+        job, plan, jobs = self.job(BEST, study), self.best[study].ablation, {}
+        for variant in (WHOLE, *plan.variants):
+            changes = plan.variants.get(variant, {})
+            at = f"{job.at}.ablation.variants.{variant}"
+            schedule = {key: changes[key] for key in changes if key in Training.model_fields}
+            settings = {key: changes[key] for key in changes if key not in schedule}
+            train = parse(Training, dict(job.train) | {"episodes": plan.episodes} | schedule, at)
+            own = {
+                "name": f"{study}.ablation/{variant}",
+                "seeds": plan.seeds,
+                "train": train,
+                "validation": job.validation.model_copy(update={"every": train.episodes}),
+                "settings": _merged(job.settings, settings),
+                "settings_at": at,
+            }
+            jobs[variant] = job.model_copy(update=own)
+        return jobs
+
     @property
     def jobs(self) -> list[Job]:
-        own = [self.job(study, method) for study in self.studies for method in self.methods]
-        return own + [self.job(BASELINES, name) for name in self.baselines]
+        return [
+            *(self.job(study, method) for study in self.studies for method in self.methods),
+            *(self.job(BASELINES, name) for name in self.baselines),
+            *(self.job(BEST, study) for study in self.best),
+            *(job for study in self.best for job in self.ablation(study).values()),
+        ]
 
     def study(self, name: str) -> Study:
         return look_up("study", name, self.studies)
 
     def dataset(self, name: str) -> Dataset:
         return look_up("data set", name, self.datasets)
+
+
+def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A block that names only keys which are there changes just those. Any other replaces it."""
+    merged = settings | changes
+    for key, new in changes.items():
+        old = settings.get(key)
+        if isinstance(old, dict) and isinstance(new, dict) and new.keys() <= old.keys():
+            merged[key] = old | new
+    return merged
 
 
 def look_up(kind: str, name: str, table: Mapping[str, T], at: str = "") -> T:

@@ -38,5 +38,5 @@ def _offline_only(params: str) -> str:
     """Cut every entry but those of `glyphs`. As text, to keep the comments."""
     entry = r"^  (?!glyphs:)\w+:.*\n(?:    .*\n)+\n?"
     cut = re.sub(entry, "", params, flags=re.MULTILINE)
-    cut = re.sub(r"^(searches|baselines):$", r"\1: {}\n", cut, flags=re.MULTILINE)
+    cut = re.sub(r"^(searches|baselines|best):$", r"\1: {}\n", cut, flags=re.MULTILINE)
     return cut.replace("\nstudies:", "\n\nstudies:").replace(" docs/parameters.md", " The manual")

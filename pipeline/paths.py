@@ -19,7 +19,7 @@ def split(study: str) -> Path:
     return _DATA / "splits" / f"{study}.json"
 
 
-# `group` and `name` are a study and one of its methods, or "baselines" and one of its rows.
+# `group` and `name` are a study and one of its methods, or "baselines" or "best" and a row.
 
 
 def checkpoint(group: str, name: str, seed: int) -> Path:
@@ -44,12 +44,12 @@ def sample(group: str, name: str) -> Path:
     return _DATA / "results" / group / name / "sample.npz"
 
 
-def graph_choices(study: str, method: str) -> Path:
-    return _DATA / "graphs" / study / method / "choices.json"
+def graph_choices(group: str, name: str) -> Path:
+    return _DATA / "graphs" / group / name / "choices.json"
 
 
-def graph_results(study: str, method: str) -> Path:
-    return _DATA / "graphs" / study / method / "results.json"
+def graph_results(group: str, name: str) -> Path:
+    return _DATA / "graphs" / group / name / "results.json"
 
 
 def search(study: str) -> Path:
@@ -62,6 +62,10 @@ def search_state(study: str) -> Path:
 
 def search_report(study: str) -> Path:
     return REPORTS / study / "search"
+
+
+def best_report(study: str) -> Path:
+    return REPORTS / study / "best"
 
 
 def figures(study: str) -> Path:

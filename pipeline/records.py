@@ -38,6 +38,14 @@ class Recipe(BaseModel):
     def key(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
+    @property
+    def course(self) -> str:
+        """The key of its checkpoints. A longer training passes through a shorter one's."""
+        if self.settings.get("one_cycle"):  # whose rates depend on the length
+            return self.key
+        endless = self.train.model_copy(update={"episodes": 0})
+        return self.model_copy(update={"train": endless}).key
+
 
 class TrainingRecord(Record):
     recipe: Recipe

@@ -59,10 +59,11 @@ class Run:
 
     @classmethod
     def of(cls, recipe: Recipe, parent: Self | None = None) -> Self:
-        settings = [f"{key}={value}" for key, value in recipe.settings.items()]
-        params = recipe.model_dump(exclude={"settings", "train", "validation"}) | recipe.settings
-        params |= {f"train.{key}": value for key, value in recipe.train}
-        params |= {f"validation.{key}": value for key, value in recipe.validation}
+        settings = [f"{k}={v}" for k, v in recipe.settings.items() if not isinstance(v, dict)]
+        params: dict[str, object] = {}
+        for key, value in (recipe.model_dump(exclude={"settings"}) | recipe.settings).items():
+            is_block = isinstance(value, dict)
+            params |= {f"{key}.{k}": v for k, v in value.items()} if is_block else {key: value}
         if parent:
             name, tags = " ".join([recipe.method, *settings]), {"mlflow.parentRunId": parent._id}
             # A trial's next round may run on other hardware.

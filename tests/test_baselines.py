@@ -9,9 +9,9 @@ from torch import distributions, nn
 
 from pipeline.config import Shape, Validation
 from pipeline.evaluation.validation import validate
-from pipeline.methods import meta_lstm, statistician
+from pipeline.methods.baselines import meta_lstm, statistician
+from pipeline.methods.baselines.learner import Learner
 from pipeline.methods.registry import build_method
-from pipeline.models.learner import Learner
 from pipeline.preprocessing import Preprocessing
 from pipeline.training.checkpoint import Checkpoint
 from pipeline.training.loop import Trainer

@@ -6,9 +6,9 @@ from pipeline.errors import UserError
 from pipeline.methods.registry import METHODS, build_method, load_model
 from pipeline.models.store import Card, save_model
 from pipeline.preprocessing import Preprocessing
-from tests import test_baselines, test_methods
+from tests import test_baselines, test_best, test_methods
 
-SETTINGS = test_methods.SETTINGS | test_baselines.SETTINGS
+SETTINGS = test_methods.SETTINGS | test_baselines.SETTINGS | {"best": test_best.SETTINGS}
 
 
 def save(path, name, **changes):

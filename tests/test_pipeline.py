@@ -99,7 +99,7 @@ def test_a_test_edit_trains_nothing_and_a_dropped_method_leaves_the_report(proje
             stages(*SCORING),
         ),
         ("methods/graph.py", stages("tune", "propagate")),
-        ("models/learner.py", set()),
+        ("methods/baselines/learner.py", set()),
     ],
 )
 def test_a_code_edit_makes_only_its_stages_stale(project, file, stale):

@@ -5,7 +5,7 @@ import ast
 import pytest
 import yaml
 
-from pipeline.stages.recipes import BASELINE_CODE, CODE
+from pipeline.stages.recipes import CODE, GROUP_CODE
 from tests.support import ROOT
 
 PACKAGE = ROOT / "pipeline"
@@ -16,6 +16,7 @@ NEUTRAL = {
         "config.py",
         "errors.py",
         "files.py",
+        "limits.py",
         "paths.py",
         "methods/registry.py",
         "training/allocator.py",
@@ -43,6 +44,8 @@ UPSTREAM = {
     "report_search": {"evaluation/results.py", "evaluation/statistics.py"},
     "figures": {"data/episodes.py"},
     "report_baseline": {"evaluation/graph_results.py"},
+    "report_ablation": {"data/splits.py", "evaluation/results.py", "evaluation/statistics.py"},
+    "ablate": {"data/prepared.py", "data/splits.py"},
     "report": {"data/splits.py"},
     "overview": {
         "data/splits.py",
@@ -79,6 +82,8 @@ def listed(stage):
 def test_a_stage_depends_on_the_code_that_it_imports(stage):
     command = STAGES[stage].get("do", STAGES[stage])["cmd"].split()[3]
     used = imported(f"stages/{command}.py", NEUTRAL | UPSTREAM.get(command, set()))
+    if stage in ("train", "train_baseline"):
+        used -= {file for file in used if "best" in file}  # run for `best` alone
     if stage == "train_baseline":
         used.remove("methods/losses.py")  # only the main methods are calibrated
     if stage == "evaluate_baseline":
@@ -87,13 +92,14 @@ def test_a_stage_depends_on_the_code_that_it_imports(stage):
 
 
 @pytest.mark.parametrize(
-    ("stage", "code"), [("train", CODE), ("train_baseline", CODE + BASELINE_CODE)]
+    ("stage", "group", "own"),
+    [
+        ("train", "", "methods/losses.py"),
+        ("train_baseline", "baselines", "methods/baselines/${item.method}.py"),
+        ("train_best", "best", "methods/best.py"),
+    ],
 )
-def test_checkpoints_go_stale_with_the_code_that_the_stage_lists(stage, code):
+def test_checkpoints_go_stale_with_the_code_that_the_stage_lists(stage, group, own):
+    code = CODE + GROUP_CODE.get(group, ())
     watched = {f.relative_to(PACKAGE).as_posix() for pattern in code for f in PACKAGE.glob(pattern)}
-    # A checkpoint's key adds the method's own file.
-    assert watched == listed(stage) - {
-        "methods/losses.py",
-        "methods/${item.method}.py",
-        "models/__init__.py",
-    }
+    assert watched | {own} == listed(stage)  # a checkpoint's key adds the method's own file

@@ -15,7 +15,7 @@ from pipeline.methods.registry import METHODS
 from pipeline.training.checkpoint import Checkpoint
 from pipeline.training.loop import Trainer
 from pipeline.training.runtime import Runtime
-from tests.support import DEVICES, Watcher, needs_gpu, schedule
+from tests.support import DEVICES, Watcher, needs_gpu, recipe, schedule
 from tests.test_methods import SETTINGS
 
 VALIDATION = Validation(way=10, shot=1, query=3, episodes=100, every=4, seed=1)
@@ -101,6 +101,19 @@ def test_state_from_another_recipe_is_never_resumed(trainer, fit):
     assert fit(trainer(), key="new") == fit(trainer(), "fresh")
 
 
+@pytest.mark.parametrize(("before", "resumes"), [(8, True), (6, False), (16, False)])
+def test_a_longer_schedule_goes_on_from_a_shorter_one(trainer, fit, before, resumes):
+    fit(trainer(episodes=before))
+    assert fit(trainer(), watcher=(watcher := Watcher())) == fit(trainer(), "unbroken")
+    assert watcher.episodes[0] == (9 if resumes else 1)
+
+
+def test_only_a_one_cycle_course_depends_on_its_length():
+    longer, one_cycle = {"train": schedule(episodes=99)}, {"settings": {"one_cycle": True}}
+    assert recipe().course == recipe(**longer).course != recipe(train=schedule(way=6)).course
+    assert recipe(**one_cycle).course != recipe(**one_cycle, **longer).course
+
+
 def test_the_best_checkpoint_is_kept_not_the_last(trainer, fit):
     seen = []
 
@@ -113,7 +126,7 @@ def test_the_best_checkpoint_is_kept_not_the_last(trainer, fit):
 
 def test_the_rate_is_halved_on_schedule(trainer, fit):
     fit(halving := trainer(episodes=11, halve_every=5))
-    assert halving.optimiser.param_groups[0]["lr"].item() == pytest.approx(1e-3 / 4)
+    assert halving.optimisers[0].param_groups[0]["lr"].item() == pytest.approx(1e-3 / 4)
 
 
 def test_a_nan_loss_stops_at_once_with_its_episode(trainer, fit):

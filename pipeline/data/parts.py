@@ -27,6 +27,7 @@ class Part:
         self.class_sizes = np.array([sizes[class_name] for class_name in classes] * len(suffixes))
         self.preprocessing = split.index.preprocessing
         self.device = device
+        self._class_ends = torch.as_tensor(self.class_sizes.cumsum(), device=device)
 
         ends = dict(zip(sizes, np.cumsum(list(sizes.values())), strict=True))
         self._rows = torch.cat([torch.arange(ends[c] - sizes[c], ends[c]) for c in classes])
@@ -43,6 +44,10 @@ class Part:
 
     def __len__(self) -> int:
         return len(self._rows) * len(self._turned)
+
+    def classes(self, positions: Tensor) -> Tensor:
+        """Each image's place in `class_names`."""
+        return torch.bucketize(positions, self._class_ends, right=True)
 
     def images(self, positions: Tensor) -> Tensor:
         """The network's inputs: images, or a frozen encoder's features of them."""

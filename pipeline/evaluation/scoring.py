@@ -22,8 +22,13 @@ def embed(network: nn.Module, part: Part) -> Tensor:
     """(images, features), by position."""
     assert not network.training, "batch statistics would leak between queries"
     size = min(_PIXELS_PER_BATCH // part.preprocessing.size**2 + 1, 512)
-    batches = torch.arange(len(part), device=part.device).split(size)
-    return torch.cat([network(part.images(positions)) for positions in batches])
+    embeddings = torch.empty(0)
+    for batch, positions in enumerate(torch.arange(len(part), device=part.device).split(size)):
+        features = network(part.images(positions))
+        if batch == 0:  # joining the batches at the end would take twice the memory
+            embeddings = features.new_empty(len(part), *features.shape[1:])
+        embeddings[batch * size :][:size] = features
+    return embeddings
 
 
 def own_classifier(method: Method, network: nn.Module) -> Classifier:

@@ -11,7 +11,6 @@ from pipeline.methods.method import Method
 
 def validate(method: Method, part: Part, shape: Validation, network: nn.Module) -> float:
     """In percent, on the same episodes every time."""
-
     episodes = sample_episodes(part.class_sizes, shape, shape.seed, shape.episodes)
     correct = count_correct(own_classifier(method, network), embed(network, part), episodes)
     return float(100 * correct.mean() / (shape.way * shape.query))

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar
 import torch
 import torch.nn.functional as F
 from pydantic import AfterValidator, Field, PositiveFloat
-from torch import Tensor
+from torch import Tensor, nn
 
 from pipeline.config import Shape
 from pipeline.methods.method import Method, embed_episodes, float32, labels_in_order, split_episode
@@ -34,15 +34,15 @@ class EmbeddingMethod(Method):
     def architecture(self, way: int) -> dict[str, Any]:
         return {"unit_length": self.unit_length}
 
-    def network(self, architecture: dict[str, Any], preprocessing: Preprocessing) -> Encoder:
+    def network(self, architecture: dict[str, Any], preprocessing: Preprocessing) -> nn.Module:
         return Encoder(preprocessing, architecture["unit_length"])
 
-    def training_loss(self, network: Encoder, images: Tensor, shape: Shape) -> Tensor:
+    def training_loss(self, network: nn.Module, images: Tensor, shape: Shape) -> Tensor:
         support, query = split_episode(embed_episodes(network, images), shape)
         with float32(images):
             return self.loss(support.squeeze(0), query.squeeze(0))
 
-    def classify(self, network: Encoder, support: Tensor, query: Tensor) -> Tensor:
+    def classify(self, network: nn.Module, support: Tensor, query: Tensor) -> Tensor:
         return self.logits(support, query)
 
 

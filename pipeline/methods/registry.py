@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from torch import nn
 
 from pipeline.config import look_up, parse
-from pipeline.methods import losses, maml, meta_lstm, mn_fce, siamese, statistician
+from pipeline.methods import best, losses
+from pipeline.methods.baselines import maml, meta_lstm, mn_fce, siamese, statistician
 from pipeline.methods.method import Method
 from pipeline.models.store import Card, read_model
 
@@ -16,6 +17,7 @@ METHODS: dict[str, type[Method]] = {
     "pn_m": losses.PrototypicalMargin,
     "mn": losses.Matching,
     "mn_m": losses.MatchingMargin,
+    "best": best.Best,
     # Each of these has a file of its own name, on which its stages depend.
     "siamese": siamese.Siamese,
     "mn_fce": mn_fce.FullContextMatching,

@@ -39,3 +39,10 @@ def graph_table(results: Mapping[str, GraphResults]) -> pd.DataFrame:
             )
     # The last row is one that has every column.
     return pd.DataFrame(rows, columns=list(rows[-1]) if rows else ["queries", "transductive"])
+
+
+def with_transductive(accuracy: pd.DataFrame, graphs: pd.DataFrame) -> pd.DataFrame:
+    """An accuracy table, and after it the graph classifiers' rows on balanced queries."""
+    rows = graphs.to_dict("records")
+    rows = [row for row in rows if row["transductive"] and row["queries"] == "balanced"]
+    return pd.DataFrame(accuracy.to_dict("records") + rows, columns=accuracy.columns)

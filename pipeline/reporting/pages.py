@@ -41,23 +41,28 @@ def study_page(study: str, results: Results, graphs: pd.DataFrame, split: Split)
 def overview_page(
     studies: Mapping[str, pd.DataFrame],
     baselines: Mapping[str, pd.DataFrame],
+    best: Mapping[str, pd.DataFrame],
     pretrained: list[str],
     not_run: list[str],
 ) -> str:
-    sections = [
-        {
-            "name": name,
-            "pretrained": name in pretrained,
-            "first": table.iloc[0],
-            "inductive": _accuracy(table[~table.transductive]),
-            "transductive_episodes": table.episodes.min(),
-            "transductive": _accuracy(table[table.transductive]),
-        }
-        for name, table in studies.items()
-    ]
     return markdown.render(
-        "overview.md", studies=sections, baselines=_baselines(baselines), not_run=not_run
+        "overview.md",
+        studies=[_section(name, table) for name, table in studies.items()],
+        pretrained=pretrained,
+        baselines=_baselines(baselines),
+        best=[_section(name, table) for name, table in best.items()],
+        not_run=not_run,
     )
+
+
+def _section(name: str, table: pd.DataFrame) -> dict[str, Any]:
+    return {
+        "name": name,
+        "first": table.iloc[0],
+        "inductive": _accuracy(table[~table.transductive]),
+        "transductive_episodes": table.episodes.min(),
+        "transductive": _accuracy(table[table.transductive]),
+    }
 
 
 def _baselines(baselines: Mapping[str, pd.DataFrame]) -> str:

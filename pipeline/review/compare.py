@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from pipeline import paths
-from pipeline.config import BASELINES, load_yaml, read_yaml
+from pipeline.config import BASELINES, BEST, load_yaml, read_yaml
 from pipeline.errors import UserError
 from pipeline.evaluation.statistics import Estimate, unpaired_difference
 from pipeline.reporting import markdown
@@ -57,8 +57,12 @@ def compare(revision: str, check: bool) -> None:
 
 
 def _tables(files: Files) -> list[Path]:
-    """Each study's and each baseline's own table: the overview may not have caught up."""
-    patterns = ("reports/*/results.csv", f"reports/{BASELINES}/*.csv")
+    """Each study's and each row's own table: the overview may not have caught up."""
+    patterns = (
+        "reports/*/results.csv",
+        f"reports/*/{BEST}/results.csv",
+        f"reports/{BASELINES}/*.csv",
+    )
     return [path for path in files.list(paths.REPORTS) if any(map(path.match, patterns))]
 
 
@@ -67,7 +71,7 @@ def _accuracies(files: Files) -> dict[tuple[Any, ...], Any]:
     for path in _tables(files):
         try:
             table = pd.read_csv(io.BytesIO(files.read(path)))
-            name = path.stem if path.parent.name == BASELINES else path.parent.name
+            name = path.stem if path.parent.name == BASELINES else path.parts[1]
             table = table.assign(study=name).set_index(_KEY)[_FIGURES]
         except (KeyError, ValueError):
             raise UserError(

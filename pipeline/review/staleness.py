@@ -12,7 +12,12 @@ from pipeline.review.parameters import ABSENT, changes, value_at
 
 _LOCK = Path("dvc.lock")
 # The block of params.yaml that gives each kind of report stage its names.
-_BLOCKS = {"report_search": "searches", "report_baseline": "baselines"}
+_BLOCKS = {
+    "report_search": "searches",
+    "report_baseline": "baselines",
+    "report_best": "best",
+    "report_ablation": "best",
+}
 
 
 def stale_reports(params: Any, tables: list[Path]) -> list[str]:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from pipeline import paths
-from pipeline.config import BASELINES
 from pipeline.data.parts import open_part
 from pipeline.data.splits import Split
 from pipeline.evaluation.clusters import cluster_quality, sample_positions
@@ -49,7 +48,7 @@ def evaluate(group: str, name: str) -> None:
             clusters=None if method.adapts else cluster_quality(sample),
         )
         result.write(paths.result(*place))
-        if seed == job.seeds[0] and group != BASELINES:
+        if seed == job.seeds[0] and group == job.study:
             with atomic(paths.sample(group, name)) as path, path.open("wb") as file:
                 np.savez(file, embeddings=sample, names=np.array(part.class_names)[sample_classes])
         summary = ", ".join(f"{score.shape} {score.accuracies.mean():.2f}%" for score in scores)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from pipeline import paths
-from pipeline.config import PretrainedImages, load_params
+from pipeline.config import BEST, PretrainedImages, load_params
 from pipeline.errors import UserError
 from pipeline.files import write_text
 from pipeline.reporting.pages import overview_page
@@ -16,22 +16,26 @@ def overview() -> None:
     params = load_params(paths.PARAMS)
     studies = _read({study: paths.REPORTS / study / "results.csv" for study in params.studies})
     baselines = _read({row: paths.baseline_table(row) for row in params.baselines})
+    best = _read({study: paths.best_report(study) / "results.csv" for study in params.best})
     if not studies:
         raise UserError("No study has a report yet. Run `dvc repro report@STUDY`.")
     own = pd.concat(studies, names=["study"]).reset_index("study")
     others = [table.assign(row=name) for name, table in baselines.items()]
+    others += [table.assign(study=name, row=BEST, shortened=False) for name, table in best.items()]
     own = own.assign(row="", shortened=False)
     everything = pd.concat([own, *others])[own.columns]
     write_text(paths.REPORTS / "results.csv", to_csv(everything))
     not_run = [
         name for name in (*params.studies, *params.baselines) if name not in studies | baselines
     ]
+    not_run += [f"{BEST} on {study}" for study in params.best if study not in best]
     pretrained = [
         name
         for name in studies
         if isinstance(params.datasets[params.studies[name].dataset].images, PretrainedImages)
     ]
-    write_text(paths.REPORTS / "README.md", overview_page(studies, baselines, pretrained, not_run))
+    page = overview_page(studies, baselines, best, pretrained, not_run)
+    write_text(paths.REPORTS / "README.md", page)
     print(f"Wrote {paths.REPORTS / 'README.md'}")
 
 

@@ -2,8 +2,9 @@
 
 import psutil
 
-from pipeline import paths
+from pipeline import limits, paths
 from pipeline.config import (
+    BEST,
     Dataset,
     Job,
     Params,
@@ -16,12 +17,14 @@ from pipeline.config import (
 from pipeline.data.sources import open_source, public_name
 from pipeline.data.splits import split_classes, turns
 from pipeline.errors import UserError, listing
+from pipeline.methods.best import Best
 from pipeline.methods.losses import EmbeddingMethod
 from pipeline.methods.method import Method
 from pipeline.methods.registry import METHODS, build_method
 
 # Rough peak memory in float32: of an input pixel in training, and of a pair of images in scoring.
 _BYTES_PER_PIXEL, _BYTES_PER_PAIR = 800, 8
+_MAIN, _BASELINE, _OWN = "under methods", "in a row of baselines", "in the block called best"
 
 
 def checked_params() -> Params:
@@ -34,21 +37,24 @@ def checked_params() -> Params:
                 f"params.yaml: datasets.{name}.quarter_turns: frozen features can't turn"
             )
     for method in params.methods:
-        _check_kind(method, "methods", main=True)
+        _check_place(method, "methods", _MAIN)
     for name, row in params.baselines.items():
-        _check_kind(row.method, f"baselines.{name}.method", main=False)
-        if isinstance(params.datasets[params.studies[row.study].dataset].images, PretrainedImages):
-            raise UserError(f"params.yaml: baselines.{name}.study: its encoder is pretrained")
+        _check_place(row.method, f"baselines.{name}.method", _BASELINE)
+        _require_conv4(params, row.study, f"baselines.{name}.study")
         if row.against not in params.methods:
             raise UserError(
                 f"params.yaml: baselines.{name}.against: {row.against} is not in methods"
             )
+    for name in params.best:
+        _require_conv4(params, name, f"best.{name}")
+        if not {"pn", "pn_m"} <= set(params.methods):
+            raise UserError(f"params.yaml: best.{name}: its report needs pn and pn_m in methods")
     for name, study in params.studies.items():
         at = f"studies.{name}.methods"
         for method, settings in study.methods.items():
             build_method(method, settings, f"{at}.{method}")
         for method in study.graph.encoders:
-            _check_kind(method, f"studies.{name}.graph.encoders", main=True)
+            _check_place(method, f"studies.{name}.graph.encoders", _MAIN, _OWN)
         if missing := [method for method in params.methods if method not in study.methods]:
             raise UserError(f"params.yaml: {at}: add the settings of {listing(missing)}")
     for job in params.jobs:
@@ -60,16 +66,17 @@ def checked_params() -> Params:
     return params
 
 
-def episode_memory(dataset: Dataset, shape: Shape, updated: int) -> int:
-    """Peak bytes, when an update learns from so many episodes."""
-    pixels = 0 if _is_frozen(dataset) else updated * shape.images * dataset.images.size**2
+def episode_memory(dataset: Dataset, shape: Shape, updated: int, size: int | None = None) -> int:
+    """Peak bytes, when an update learns from so many episodes, of images resized to `size`."""
+    size = 0 if _is_frozen(dataset) else size or dataset.images.size
+    pixels = updated * shape.images * size**2
     return pixels * _BYTES_PER_PIXEL + shape.images**2 * _BYTES_PER_PAIR
 
 
 def _check_search(params: Params, name: str) -> None:
     for method, ranges in params.searches[name].methods.items():
         at = f"searches.{name}.methods"
-        _check_kind(method, at, main=True)
+        _check_place(method, at, _MAIN)
         for end in (0, 1):
             build_method(method, {key: ends[end] for key, ends in ranges.items()}, f"{at}.{method}")
 
@@ -78,9 +85,15 @@ def _is_frozen(dataset: Dataset) -> bool:
     return isinstance(dataset.images, PretrainedImages) and dataset.images.frozen
 
 
-def _check_kind(method: str, at: str, main: bool) -> None:
-    if issubclass(look_up("method", method, METHODS, at), EmbeddingMethod) != main:
-        place = "in a row of baselines" if main else "under methods"
+def _require_conv4(params: Params, study: str, at: str) -> None:
+    if isinstance(params.datasets[params.studies[study].dataset].images, PretrainedImages):
+        raise UserError(f"params.yaml: {at}: its encoder is pretrained")
+
+
+def _check_place(method: str, at: str, *allowed: str) -> None:
+    embeds = issubclass(look_up("method", method, METHODS, at), EmbeddingMethod)
+    place = _OWN if method == BEST else _MAIN if embeds else _BASELINE
+    if place not in allowed:
         raise UserError(f"params.yaml: {at}: {method} belongs {place}")
 
 
@@ -129,7 +142,15 @@ def _check_episodes(params: Params, job: Job, method: Method) -> None:
                 f"{at}: shot + query needs {needed} images a class, but {listing(small)}. "
                 "Lower shot or query, or add images."
             )
-        memory = episode_memory(dataset, shape, method.episodes_per_update * (part == "train"))
+        if shape.images > limits.EPISODE_IMAGES:
+            raise UserError(
+                f"{at}: an episode of {shape.images:,} images is over the limit of "
+                f"{limits.EPISODE_IMAGES:,}. Lower way, shot or query."
+            )
+        updated = method.episodes_per_update * (part == "train")
+        memory = episode_memory(
+            dataset, shape, updated, method.size if isinstance(method, Best) else None
+        )
         if memory > (installed := psutil.virtual_memory().total):
             raise UserError(
                 f"{at}: an episode of {shape.images:,} images needs about {memory / 1e9:,.0f} GB, "

@@ -4,10 +4,10 @@ from pipeline import paths
 from pipeline.evaluation.graph_results import Choices, GraphResults
 
 
-def propagate(name: str, method: str) -> None:
+def propagate(group: str, name: str) -> None:
     results = GraphResults(choices=[], runs=[], example=None)
-    if (chosen := Choices.read(paths.graph_choices(name, method))).choices:
+    if (chosen := Choices.read(paths.graph_choices(group, name))).choices:
         from pipeline.stages.propagate_encoder import propagate_encoder  # imports torch
 
-        results = propagate_encoder(name, method, chosen)
-    results.write(paths.graph_results(name, method))
+        results = propagate_encoder(group, name, chosen)
+    results.write(paths.graph_results(group, name))

@@ -14,17 +14,18 @@ from pipeline.stages.preflight import checked_params
 from pipeline.training.runtime import Runtime
 
 
-def propagate_encoder(name: str, method_name: str, chosen: Choices) -> GraphResults:
-    study = checked_params().study(name)
+def propagate_encoder(group: str, name: str, chosen: Choices) -> GraphResults:
+    params = checked_params()
+    job = params.job(group, name)
     device = Runtime.start("float32").device
-    part = open_part(Split.read(paths.split(name)), "test", device)
-    sizes, test = part.class_sizes, study.test
-    episodes = min(test.episodes, study.graph.test_episodes)
+    part = open_part(Split.read(paths.split(job.study)), "test", device)
+    sizes, test = part.class_sizes, job.test
+    episodes = min(test.episodes, params.studies[job.study].graph.test_episodes)
     cases = [(shape, queries) for shape in test.shapes for queries in SAMPLERS]
     runs = []
-    for seed in study.seeds:
-        network, method, _ = load_model(paths.model(name, method_name, seed))
-        recipe = TrainingRecord.read(paths.training_record(name, method_name, seed)).recipe
+    for seed in job.seeds:
+        network, method, _ = load_model(paths.model(group, name, seed))
+        recipe = TrainingRecord.read(paths.training_record(group, name, seed)).recipe
         embeddings = embed(network.to(device), part)
         tasks = [
             partial(
@@ -40,7 +41,7 @@ def propagate_encoder(name: str, method_name: str, chosen: Choices) -> GraphResu
         for (_, queries), scores in zip(cases, on_all_cores(tasks, device), strict=True):
             runs.append(GraphScores(recipe=recipe, queries=queries, scores=scores))
             summary = ", ".join(f"{s.classifier} {s.accuracies.mean():.2f}%" for s in scores)
-            print(f"{name} {method_name} seed {seed}, {scores[0].shape}, {queries}: {summary}")
-        if seed == study.seeds[0]:
+            print(f"{group} {name} seed {seed}, {scores[0].shape}, {queries}: {summary}")
+        if seed == job.seeds[0]:
             drawn = example(chosen, embeddings, sizes, test.shapes[0], test.seed)
     return GraphResults(choices=chosen.choices, runs=runs, example=drawn)

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 import pipeline
-from pipeline.config import BASELINES, Job
+from pipeline.config import BASELINES, BEST, Job
 from pipeline.data.splits import Split
 from pipeline.methods.method import Method
 from pipeline.records import Recipe
@@ -20,17 +20,16 @@ CODE = (
     "evaluation/scoring.py",
     "evaluation/validation.py",
     "methods/method.py",
-    "models/conv4.py",
-    "models/encoder.py",
-    "models/pooling.py",
-    "models/pretrained.py",
-    "models/store.py",
+    "models/*.py",
     "records.py",
     "stages/recipes.py",
     "stages/train.py",
     "training/*.py",
 )
-BASELINE_CODE = ("models/learner.py", "models/lstm.py")
+GROUP_CODE = {
+    BASELINES: ("methods/baselines/learner.py", "methods/baselines/lstm.py"),
+    BEST: ("best/*.py", "methods/losses.py"),
+}
 
 
 def recipe_for(job: Job, method: Method, seed: int, split: Split, runtime: str) -> Recipe:
@@ -50,7 +49,7 @@ def recipe_for(job: Job, method: Method, seed: int, split: Split, runtime: str) 
 
 def _environment_digest(split: Split, method: Method, group: str) -> str:
     package = Path(pipeline.__file__).parent
-    patterns = CODE + BASELINE_CODE if group == BASELINES else CODE
+    patterns = CODE + GROUP_CODE.get(group, ())
     files = [file for pattern in patterns for file in sorted(package.glob(pattern))]
     digest = hashlib.sha256((split.model_dump_json() + torch.__version__).encode())
     for file in (*files, Path(inspect.getfile(type(method)))):

@@ -1,13 +1,11 @@
 """Write a study's tables and page, and bring MLflow up to date."""
 
-import pandas as pd
-
 from pipeline import paths, tracking
 from pipeline.config import load_params
 from pipeline.data.splits import Split
 from pipeline.files import write_text
 from pipeline.reporting import tables
-from pipeline.reporting.graph_table import graph_table
+from pipeline.reporting.graph_table import graph_table, with_transductive
 from pipeline.reporting.pages import study_page
 from pipeline.stages.inputs import read_graph_results, read_results
 from pipeline.stages.track import track_job
@@ -17,13 +15,7 @@ def report(study: str) -> None:
     params = load_params(paths.PARAMS)
     results, folder = read_results(params, study), paths.REPORTS / study
     graphs = graph_table(read_graph_results(params, study))
-    transductive = [
-        row
-        for row in graphs.to_dict("records")
-        if row["transductive"] and row["queries"] == "balanced"
-    ]
-    accuracy = tables.accuracy_table(results)
-    accuracy = pd.DataFrame(accuracy.to_dict("records") + transductive, columns=accuracy.columns)
+    accuracy = with_transductive(tables.accuracy_table(results), graphs)
 
     write_text(folder / "results.csv", tables.to_csv(accuracy))
     write_text(folder / "graphs.csv", tables.to_csv(graphs))

@@ -5,6 +5,8 @@ from functools import partial
 from torch import nn
 
 from pipeline import paths
+from pipeline.best.trainer import BestTrainer
+from pipeline.config import BEST, Job
 from pipeline.data.parts import Part, open_part, pretrained_weights
 from pipeline.data.splits import Split
 from pipeline.evaluation.calibration import calibrate
@@ -25,22 +27,26 @@ from pipeline.training.runtime import Runtime
 
 
 def train(group: str, name: str) -> None:
-    job = checked_params().job(group, name)
+    train_job(checked_params().job(group, name))
+
+
+def train_job(job: Job) -> None:
     method = build_method(job.method, job.settings)
     runtime = Runtime.start(job.train.precision)
     split = Split.read(paths.split(job.study))
     training_part = open_part(split, "train", runtime.device)
     validation_part = open_part(split, "validation", runtime.device)
+    trainer_class = BestTrainer if job.method == BEST else Trainer
     validator = partial(validate, method, validation_part, job.validation)
 
     for seed in job.seeds:
-        place = group, name, seed
+        place = job.group, job.name, seed
         recipe = recipe_for(job, method, seed, split, str(runtime))
-        trainer = Trainer(
+        trainer = trainer_class(
             method, job.train, training_part, runtime, seed, pretrained_weights(split)
         )
-        checkpoint = Checkpoint(paths.checkpoint(*place), recipe.key)
-        title = f"{group} {name} seed {seed}"
+        checkpoint = Checkpoint(paths.checkpoint(*place), recipe.course)
+        title = f"{job.group} {job.name} seed {seed}"
         with LiveRun(recipe) as run, TrainingProgress(title, job.train.episodes, run) as watch:
             curve = trainer.fit(validator, job.validation.every, checkpoint, watch)
             card = Card(

@@ -5,12 +5,13 @@ from pipeline.config import load_params
 from pipeline.evaluation.graph_results import Choices
 
 
-def tune(name: str, method: str) -> None:
-    choices = []
-    if method in load_params(paths.PARAMS).study(name).graph.encoders:
+def tune(group: str, name: str) -> None:
+    params, choices = load_params(paths.PARAMS), []
+    job = params.job(group, name)
+    if job.method in params.studies[job.study].graph.encoders:
         from pipeline.stages.tune_encoder import tune_encoder  # imports torch
 
-        choices = tune_encoder(name, method)
+        choices = tune_encoder(group, name)
     for c in choices:
-        print(f"{name} {method} {c.shape} {c.classifier}: {c.accuracy:.2f}% with {c.settings}")
-    Choices(choices=choices).write(paths.graph_choices(name, method))
+        print(f"{group} {name} {c.shape} {c.classifier}: {c.accuracy:.2f}% with {c.settings}")
+    Choices(choices=choices).write(paths.graph_choices(group, name))

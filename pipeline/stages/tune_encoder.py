@@ -13,11 +13,13 @@ from pipeline.stages.preflight import checked_params
 from pipeline.training.runtime import Runtime
 
 
-def tune_encoder(name: str, method: str) -> list[Choice]:
-    study = checked_params().study(name)
+def tune_encoder(group: str, name: str) -> list[Choice]:
+    params = checked_params()
+    job = params.job(group, name)
+    study = params.studies[job.study]
     device = Runtime.start("float32").device
-    part = open_part(Split.read(paths.split(name)), "validation", device)
-    network = load_model(paths.model(name, method, study.seeds[0])).network
+    part = open_part(Split.read(paths.split(job.study)), "validation", device)
+    network = load_model(paths.model(group, name, job.seeds[0])).network
     embeddings = embed(network.to(device), part)
     search = partial(choose, study.graph, embeddings, part.class_sizes, study.validation.seed)
     by_shape = on_all_cores([partial(search, shape) for shape in study.test.shapes], device)

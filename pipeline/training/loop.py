@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from itertools import chain, islice
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -34,6 +34,8 @@ class Observer(Protocol):
 
 
 class Trainer:
+    _capturable = True  # whether a CUDA graph can hold its step
+
     def __init__(
         self,
         method: Method,
@@ -45,20 +47,19 @@ class Trainer:
     ) -> None:
         self.method, self.schedule, self.part = method, schedule, part
         self.runtime, self.seed = runtime, seed
-        on_gpu = runtime.device.type == "cuda"
+        self._on_gpu = runtime.device.type == "cuda"
         self.architecture = method.architecture(schedule.way)
         with self._seeded(episode=None):
-            self.network = method.network(self.architecture, part.preprocessing).to(runtime.device)
-        self._is_pretrained = bool(pretrained)
+            self.network = method.network(self.architecture, part.preprocessing)
+            self.learned = self._learned().to(runtime.device)
         if pretrained:
             self.network.get_submodule("backbone.body").load_state_dict(pretrained)
-        # The rate is a tensor so that a captured step sees it change.
-        rate = torch.tensor(schedule.learning_rate, device=runtime.device)
-        self.optimiser = torch.optim.Adam(
-            self.network.parameters(), rate, fused=True, capturable=on_gpu
-        )
-        self._take_step = GraphedStep(self._step) if on_gpu else self._step
-        self._check_every = _GPU_UPDATES_PER_CHECK if on_gpu else 1
+        self.optimisers = self._optimisers()
+        for group in self._groups():
+            # A tensor, so that a captured step sees it change.
+            group["full_rate"], group["lr"] = group["lr"], torch.zeros([], device=runtime.device)
+        captured = self._on_gpu and self._capturable
+        self._take_step = GraphedStep(self._step) if captured else self._step
 
     def fit(
         self,
@@ -69,26 +70,26 @@ class Trainer:
     ) -> list[CurvePoint]:
         """Train to the schedule's end, and leave the network as it was when it validated best."""
         curve: list[CurvePoint] = []
-        if state := checkpoint.load(self.runtime.device):
-            self.network.load_state_dict(state["weights"])
-            self.optimiser.load_state_dict(state["optimiser"])
+        state = checkpoint.load(self.runtime.device)
+        if state and self._passes(state["curve"][-1]["episode"], every):
+            self.learned.load_state_dict(state["weights"])
+            for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+                optimiser.load_state_dict(saved)
             curve, best_weights = [CurvePoint(**point) for point in state["curve"]], state["best"]
-        elif self._is_pretrained:  # training can harm it, so the start is a candidate too
+        elif self.part.preprocessing.backbone:  # training can harm it, so the start competes too
             curve, best_weights = [self._untrained(validate)], deepcopy(self.network.state_dict())
 
         while (start := curve[-1].episode if curve else 0) < self.schedule.episodes:
             stop = min(start + every, self.schedule.episodes)
             with self._seeded(start):
                 loss = self._train(start, stop, observer)
-            with self.runtime.autocast():
-                accuracy = validate(self.network.eval())
-            curve.append(CurvePoint(episode=stop, loss=loss, accuracy=accuracy))
+            curve.append(CurvePoint(episode=stop, loss=loss, accuracy=self._validate(validate)))
             if best_point(curve).episode == stop:
                 best_weights = deepcopy(self.network.state_dict())
             checkpoint.save(
                 {
-                    "weights": self.network.state_dict(),
-                    "optimiser": self.optimiser.state_dict(),
+                    "weights": self.learned.state_dict(),
+                    "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
                     "curve": [point.model_dump() for point in curve],
                     "best": best_weights,
                 }
@@ -98,24 +99,33 @@ class Trainer:
         self.network.eval().load_state_dict(best_weights)
         return curve
 
+    def _passes(self, episode: int, every: int) -> bool:
+        """Whether this schedule validates there. The state may be from one of another length."""
+        last = self.schedule.episodes
+        return episode == last or (episode < last and episode % every == 0)
+
+    def _validate(self, validate: Callable[[nn.Module], float]) -> float:
+        with self.runtime.autocast():
+            return validate(self.network.eval())
+
     @torch.no_grad()
     def _untrained(self, validate: Callable[[nn.Module], float]) -> CurvePoint:
         self.network.eval()
         loss = self._loss(next(self._updates(0, self.method.episodes_per_update)))
-        with self.runtime.autocast():
-            return CurvePoint(episode=0, loss=loss.item(), accuracy=validate(self.network))
+        return CurvePoint(episode=0, loss=loss.item(), accuracy=self._validate(validate))
 
     def _train(self, start: int, stop: int, observer: Observer) -> float:
         """Learn from these episodes, and return their mean loss."""
         self.network.train()
         first_episodes = range(start, stop, self.method.episodes_per_update)
         losses = torch.zeros(len(first_episodes), device=self.runtime.device)
+        check_every = _GPU_UPDATES_PER_CHECK if self._on_gpu else 1
         for update, positions in enumerate(self._updates(start, stop)):
             episode = first_episodes[update]
-            halvings = episode // self.schedule.halve_every if self.schedule.halve_every else 0
-            self.optimiser.param_groups[0]["lr"].fill_(self.schedule.learning_rate * 0.5**halvings)
+            for group in self._groups():
+                group["lr"].fill_(group["full_rate"] * self._rate_factor(episode))
             losses[update] = self._take_step(positions)
-            if (update + 1) % self._check_every == 0 or update + 1 == len(losses):
+            if (update + 1) % check_every == 0 or update + 1 == len(losses):
                 _require_finite(losses, first_episodes)
                 observer.advanced(episode + len(positions))
         return losses.mean().item()
@@ -130,6 +140,20 @@ class Trainer:
         while batch := list(islice(episodes, self.method.episodes_per_update)):
             yield torch.stack(batch)
 
+    def _learned(self) -> nn.Module:
+        return self.network
+
+    def _optimisers(self) -> list[torch.optim.Optimizer]:
+        weights, rate = self.network.parameters(), self.schedule.learning_rate
+        return [torch.optim.Adam(weights, rate, fused=True, capturable=self._on_gpu)]
+
+    def _groups(self) -> list[dict[str, Any]]:
+        return [group for optimiser in self.optimisers for group in optimiser.param_groups]
+
+    def _rate_factor(self, episode: int) -> float:
+        halve_every = self.schedule.halve_every
+        return 0.5 ** (episode // halve_every) if halve_every else 1
+
     def _loss(self, positions: Tensor) -> Tensor:
         images = self.part.images(positions.flatten()).unflatten(0, positions.shape)
         with self.runtime.autocast():
@@ -137,11 +161,12 @@ class Trainer:
 
     def _step(self, positions: Tensor) -> Tensor:
         loss = self._loss(positions)
-        self.optimiser.zero_grad()
+        self.learned.zero_grad()
         loss.backward()
         if limit := self.method.largest_gradient_norm:
             nn.utils.clip_grad_norm_(self.network.parameters(), limit)
-        self.optimiser.step()
+        for optimiser in self.optimisers:
+            optimiser.step()
         return loss.detach()
 
     @contextmanager

@@ -9,8 +9,8 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 from pipeline.config import Shape
+from pipeline.methods.baselines.learner import Learner, Weights
 from pipeline.methods.method import Method, embed_episodes, labels_in_order, split_episode
-from pipeline.models.learner import Learner, Weights
 from pipeline.preprocessing import Preprocessing
 
 

@@ -9,9 +9,9 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from pipeline.config import Shape
+from pipeline.methods.baselines.learner import Learner, Weights
+from pipeline.methods.baselines.lstm import lstm_step
 from pipeline.methods.method import Method, embed_episodes, float32, labels_in_order, split_episode
-from pipeline.models.learner import Learner, Weights
-from pipeline.models.lstm import lstm_step
 from pipeline.preprocessing import Preprocessing
 
 _UNITS, _FILTERS = 20, 32

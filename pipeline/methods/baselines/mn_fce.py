@@ -8,9 +8,9 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from pipeline.config import Shape
+from pipeline.methods.baselines.lstm import lstm_step
 from pipeline.methods.method import Method, embed_episodes, float32, labels_in_order, split_episode
 from pipeline.models.encoder import Encoder
-from pipeline.models.lstm import lstm_step
 from pipeline.preprocessing import Preprocessing
 
 

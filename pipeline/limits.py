@@ -1,0 +1,8 @@
+"""Input past these is refused before it is read. Each is well above real use."""
+
+IMAGE_PIXELS = 150_000_000
+IMAGE_FILE_BYTES = 10**9
+ZIP_BYTES = 10**9  # unpacked; Omniglot's hold under 10 MB
+PICKLE_BYTES = 4 * 10**9  # miniImageNet's largest has 1.1 GB
+EPISODE_IMAGES = 50_000
+SCORED_EPISODES = 10_000_000
