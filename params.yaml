@@ -364,7 +364,7 @@ best:
       way: 128
       shot: 1
       query: 1
-      episodes: 12000
+      episodes: 10000
       learning_rate: 0.003  # AdamW, for all that Muon leaves
       halve_every: null
       precision: auto
@@ -372,14 +372,14 @@ best:
     settings:
       objective: {margin: 0.5, alpha: 0.2}  # or {scale: S}, a softmax over all training classes
       muon_rate: 0.02  # for the filters; null leaves them to AdamW
-      weight_decay: 0.05
+      weight_decay: 0.03
       one_cycle: true  # both rates rise for a tenth of the episodes, then fall to zero
       size: 28  # pixels a side, in training
-      jitter: {crop: 1, zoom: 0.1, stretch: 0.1, shift: 0.07, degrees: 10}
+      jitter: {crop: 1, zoom: 0.1, stretch: 0.1, shift: 0.07, degrees: 10, colour: 0}
       mirrored: new_class  # what a mirror image is: new_class, same_class or never
       views: {sizes: [28], turns: true, mirror: false, regions: 1, centre: false}
     ablation:
-      episodes: 1000
+      episodes: 600
       seeds: [0, 1]
       variants:  # each replaces keys of `train` or `settings`
         adam: {muon_rate: null}
@@ -388,7 +388,7 @@ best:
         no_jitter: {jitter: {zoom: 0, stretch: 0, shift: 0, degrees: 0}}
         no_mirror: {mirrored: never}
         one_view: {views: {turns: false}}
-        brief: {way: 64, episodes: 500}
+        brief: {way: 64, episodes: 400}
 
   mini_imagenet:
     seeds: [0]
@@ -396,28 +396,28 @@ best:
       way: 32
       shot: 1
       query: 1
-      episodes: 60000
+      episodes: 36000
       learning_rate: 0.01
       halve_every: null
       precision: auto
-    validate_every: 5000
+    validate_every: 4000
     settings:
-      objective: {scale: 16}
-      muon_rate: 0.03
-      weight_decay: 0.05
+      objective: {scale: 10}
+      muon_rate: 0.02
+      weight_decay: 0.03
       one_cycle: true
       size: 48
-      jitter: {crop: 0.85, zoom: 0.2, stretch: 0.1, shift: 0.1, degrees: 0}
+      jitter: {crop: 0.85, zoom: 0.2, stretch: 0.1, shift: 0.1, degrees: 0, colour: 0.3}
       mirrored: same_class
       views: {sizes: [48, 64, 84], turns: false, mirror: true, regions: 2, centre: true}
     ablation:
-      episodes: 2500
+      episodes: 2000
       seeds: [0]
       variants:
         adam: {muon_rate: null}
         constant_rate: {one_cycle: false}
         margin_loss: {objective: {margin: 0.8, alpha: 0.5}}
-        full_size: {size: 84, episodes: 820}
+        full_size: {size: 84, episodes: 650}
         one_view: {views: {sizes: [64], mirror: false}}
         one_region: {views: {regions: 1}}
         not_centred: {views: {centre: false}}

@@ -20,7 +20,7 @@ from pipeline.training.checkpoint import Checkpoint
 from pipeline.training.runtime import Runtime
 from tests.support import DEVICES, Watcher, edit_params, recipe, schedule
 
-STILL = {"crop": 1, "zoom": 0, "stretch": 0, "shift": 0, "degrees": 0}
+STILL = {"crop": 1, "zoom": 0, "stretch": 0, "shift": 0, "degrees": 0, "colour": 0}
 ONE_VIEW = {"sizes": [28], "turns": False, "mirror": False, "regions": 1, "centre": False}
 SETTINGS = {
     "objective": {"margin": 0.5, "alpha": 0.2},
@@ -28,7 +28,7 @@ SETTINGS = {
     "weight_decay": 0.05,
     "one_cycle": True,
     "size": 24,
-    "jitter": STILL | {"zoom": 0.1, "stretch": 0.1, "shift": 0.05, "degrees": 10},
+    "jitter": STILL | {"zoom": 0.1, "stretch": 0.1, "shift": 0.05, "degrees": 10, "colour": 0.1},
     "mirrored": "new_class",
     "views": ONE_VIEW | {"sizes": [24, 32], "regions": 2, "centre": True},
 }
@@ -69,6 +69,14 @@ def test_jitter_reaches_its_stated_limit_either_way(change, measure, most):
     offsets = torch.arange(65.0) - 32
     spots = (moved * (offsets + 1j * offsets[:, None])).sum((1, 2)) / moved.sum((1, 2))
     assert list(map(float, measure(spots).aminmax())) == pytest.approx([-most, most], rel=0.07)
+
+
+def test_colour_jitter_scales_brightness_within_its_limit_and_keeps_grey_grey():
+    torch.manual_seed(0)
+    images, jitter = torch.full((300, 3, 16, 16), 0.5), Jitter(**STILL | {"colour": 0.4})
+    changed = jittered(images, jitter, torch.tensor(False), 16, False)
+    assert changed.flatten(1).std(1).max() < 1e-6
+    assert list(map(float, changed.aminmax())) == pytest.approx([0.3, 0.7], abs=0.01)
 
 
 def test_muon_steps_filters_along_the_gradients_polar_factor():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pipeline.data import decoding
+from pipeline import limits
 from pipeline.data.decoding import UnreadableImageError, decode
 from pipeline.preprocessing import Preprocessing
 from tests.support import encoded, noise
@@ -68,6 +68,6 @@ def test_ink_is_light_on_black_when_inverted():
     ids=["empty", "html", "short png", "short jpeg", "too large"],
 )
 def test_an_unreadable_file_gives_its_reason(content, reason, monkeypatch):
-    monkeypatch.setattr(decoding, "MAX_PIXELS", 10_000)
+    monkeypatch.setattr(limits, "IMAGE_PIXELS", 10_000)
     with pytest.raises(UnreadableImageError, match=reason):
         decode(io.BytesIO(content), COLOUR)

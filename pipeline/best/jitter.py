@@ -1,4 +1,4 @@
-"""Random views of a batch of images, in one resampling on their own device."""
+"""A random view of each image in a batch. torchvision's transforms draw one for them all."""
 
 import math
 
@@ -24,4 +24,13 @@ def jittered(images: Tensor, jitter: Jitter, mirror: Tensor, size: int, ink: boo
     grid = F.affine_grid(to_source.view(-1, 2, 3), [len(images), 1, size, size], False)
     # Beyond a drawing's edge is blank paper, and beyond a photograph's is more of the like.
     padding = "zeros" if ink else "reflection"
-    return F.grid_sample(images, grid, padding_mode=padding, align_corners=False)
+    moved = F.grid_sample(images, grid, padding_mode=padding, align_corners=False)
+    return _recoloured(moved, jitter.colour) if jitter.colour else moved
+
+
+def _recoloured(images: Tensor, most: float) -> Tensor:
+    factors = torch.empty(3, len(images), 1, 1, 1, device=images.device)
+    saturation, contrast, brightness = factors.uniform_(1 - most, 1 + most)
+    grey = images.mean(1, keepdim=True)
+    flat = grey.mean((2, 3), keepdim=True)
+    return flat.lerp(grey.lerp(images, saturation), contrast).mul_(brightness).clamp_(0, 1)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from pipeline import limits
 from pipeline.preprocessing import Preprocessing
 
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP")
-MAX_PIXELS = 150_000_000
 
 # Pillow's warning starts below our own limit.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -24,11 +24,11 @@ def decode(file: IO[bytes], preprocessing: Preprocessing) -> NDArray[np.uint8]:
     """The image as a person sees it, preprocessed: (size, size, channels)."""
     try:
         with Image.open(file, formats=FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
+            if image.width * image.height > limits.IMAGE_PIXELS:
                 raise Image.DecompressionBombError
             return preprocess(image, preprocessing)
     except Image.DecompressionBombError:
-        raise UnreadableImageError(f"over the limit of {MAX_PIXELS:,} pixels") from None
+        raise UnreadableImageError(f"over the limit of {limits.IMAGE_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
         raise UnreadableImageError(f"empty, or not one of {'/'.join(FORMATS)}") from None
     except (OSError, SyntaxError, ValueError) as error:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
+from pipeline import limits
 from pipeline.errors import UserError, listing
 
 _LITTER_FOLDERS, _LITTER_FILES = {"__MACOSX", "__pycache__"}, {"readme", "license", "icon\r"}
@@ -18,6 +19,11 @@ def is_image(path: PurePath) -> bool:
     """Whether a file's path, relative to a data set's root, is no system's litter and no note."""
     is_note = path.suffix.lower() in _LITTER_SUFFIXES or path.name.lower() in _LITTER_FILES
     return not is_note and not any(map(_is_litter, path.parts))
+
+
+def read_image_file(path: Path) -> bytes:
+    limits.require_bytes(path, path.stat().st_size, limits.IMAGE_FILE_BYTES)
+    return path.read_bytes()
 
 
 def find_images(root: Path) -> Iterator[Path]:

@@ -29,6 +29,7 @@ class Jitter(Settings):
     stretch: Share  # of each axis, on a log scale, and the shear
     shift: Share  # of a side
     degrees: Annotated[float, Field(ge=0, le=180)]
+    colour: Share  # the change in each of saturation, contrast and brightness
 
 
 class Views(Settings):

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from pipeline.config import PartName
-from pipeline.data.folders import find_classes
+from pipeline.data.folders import find_classes, read_image_file
 from pipeline.data.sources.source import Copy, ImageFile, Source
 from pipeline.errors import UserError, listing
 
@@ -31,7 +31,7 @@ def own_folder(root: Path) -> Source:
 
     def read(_: Path | None) -> Copy:
         images = (
-            ImageFile(class_name, name, path.read_bytes())
+            ImageFile(class_name, name, read_image_file(path))
             for class_name, files in classes.items()
             for name, path in files.items()
         )

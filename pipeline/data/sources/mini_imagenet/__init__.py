@@ -12,7 +12,7 @@ from PIL import Image
 
 from pipeline.config import PartName
 from pipeline.data.download import Download
-from pipeline.data.folders import is_image
+from pipeline.data.folders import is_image, read_image_file
 from pipeline.data.sources.mini_imagenet.pickles import load_array_pickle
 from pipeline.data.sources.source import Copy, ImageFile, Source
 from pipeline.errors import UserError, listing
@@ -53,7 +53,7 @@ def _read(folder: Path | None) -> Copy:
             "test.csv; or train/, val/ and test/; or the three mini-imagenet-cache-*.pkl files."
         )
     images = (
-        ImageFile(_NAMES.get(wnid, wnid), path.name, path.read_bytes())
+        ImageFile(_NAMES.get(wnid, wnid), path.name, read_image_file(path))
         for wnid, path in sorted(files)
     )
     return Copy("own image files", images)

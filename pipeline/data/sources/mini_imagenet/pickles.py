@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+from pipeline import limits
 from pipeline.errors import UserError
 
 _ALLOWED = {
@@ -23,6 +24,7 @@ class _ArrayUnpickler(pickle.Unpickler):
 
 
 def load_array_pickle(file: Path) -> Any:
+    limits.require_bytes(file, file.stat().st_size, limits.PICKLE_BYTES)
     with file.open("rb") as stream:
         try:
             return _ArrayUnpickler(stream, encoding="latin1").load()

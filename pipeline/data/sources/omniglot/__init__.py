@@ -7,8 +7,9 @@ from zipfile import BadZipFile, ZipFile
 
 import yaml
 
+from pipeline import limits
 from pipeline.data.download import Download
-from pipeline.data.folders import is_image
+from pipeline.data.folders import is_image, read_image_file
 from pipeline.data.sources.source import Copy, ImageFile, Source
 from pipeline.errors import UserError, listing
 
@@ -54,12 +55,15 @@ def _walk(folder: Path) -> Iterable[tuple[PurePath, bytes]]:
     paths = (
         path for path in folder.rglob("*") if path.is_file() and is_image(path.relative_to(folder))
     )
-    return ((path, path.read_bytes()) for path in paths)
+    return ((path, read_image_file(path)) for path in paths)
 
 
 def _unzip(file: Path) -> Iterator[tuple[PurePath, bytes]]:
     try:
         with ZipFile(file) as archive:
+            # zipfile reads no more of a member than the size that it declares.
+            size = sum(member.file_size for member in archive.infolist())
+            limits.require_bytes(f"{file}, unpacked,", size, limits.ZIP_BYTES)
             for name in archive.namelist():
                 # Windows' rules are the stricter: both kinds of slash, and drive letters.
                 if (strict := PureWindowsPath(name)).anchor or ".." in strict.parts:
