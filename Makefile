@@ -19,11 +19,13 @@ test: $(INSTALLED)
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 bench: $(INSTALLED)
 	.venv/bin/dvc repro tune@glyphs-pn_m  # the graph classifiers need a trained encoder
 	.venv/bin/python -m benchmarks
+	.venv/bin/python -m benchmarks.scaling
 
 requirements:
 	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \

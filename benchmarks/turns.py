@@ -1,6 +1,5 @@
 """Timing calls by turns, each in a fresh process, since an allocator setting can't be undone."""
 
-from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr
 from importlib import import_module
@@ -23,12 +22,12 @@ class Call(NamedTuple):
 
 def by_turns(*calls: Call) -> list[float]:
     """Each call's median seconds. Turns spread a change in the machine's pace over them all."""
-    seconds: dict[Call, list[float]] = defaultdict(list)
+    seconds: list[list[float]] = [[] for _ in calls]
     for _ in range(ROUNDS):
-        for call in calls:
+        for call, own in zip(calls, seconds, strict=True):
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                seconds[call] += process.submit(_run, call).result()
-    return [median(seconds[call]) for call in calls]
+                own.extend(process.submit(_run, call).result())
+    return [median(own) for own in seconds]
 
 
 def _run(call: Call) -> list[float]:

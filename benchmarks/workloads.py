@@ -54,6 +54,7 @@ TRAINING = {
     "omniglot-60way": TrainingWork(Shape(way=60, shot=5, query=5), 4000, 20, 28, 1, episodes=40),
     "mini-imagenet": TrainingWork(Shape(way=20, shot=5, query=15), 64, 100, 84, 3, episodes=8),
 }
+STUDY_WORK = {"omniglot_5way": "omniglot-20way", "mini_imagenet": "mini-imagenet"}
 EVALUATION = {
     "omniglot-5way-1shot": EvaluationWork(Shape(way=5, shot=1, query=5), 1692, 20, 64),
     "omniglot-20way-5shot": EvaluationWork(Shape(way=20, shot=5, query=5), 1692, 20, 64),

@@ -3,13 +3,11 @@
 No choice here has a default: DVC can only see the values that the file itself holds.
 """
 
-import re
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -23,6 +21,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from ruamel.yaml import YAML, YAMLError
 
 from pipeline import limits
 from pipeline.errors import UserError, unknown
@@ -406,20 +405,14 @@ def parse(kind: type[S], values: Any, at: str = "") -> S:
         raise UserError("\n".join(lines)) from None
 
 
-class _Loader(yaml.SafeLoader):
-    """Reads `1e-3` as a number, as DVC does."""
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^[-+]?[0-9.]*[0-9][eE][-+]?[0-9]+$"), "-+0123456789."
-)
-
-
 def read_yaml(content: bytes, path: Path) -> Any:
+    """With DVC's parser. PyYAML takes 1e-3 for text, 0600 for 384, and a key twice for once."""
     try:
-        return yaml.load(content, _Loader)
-    except yaml.YAMLError as error:
-        reason = " ".join(str(error).replace('"<byte string>"', path.name).split())
+        return YAML(typ="safe").load(content)
+    except YAMLError as error:
+        reason = " ".join(
+            str(error).replace('"<byte string>"', path.name).split("To suppress")[0].split()
+        )
         raise UserError(f"{path} is not valid YAML: {reason}") from None
 
 

@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import shorten
 from typing import TYPE_CHECKING, Self
 
@@ -24,6 +25,7 @@ from filelock import FileLock
 
 from pipeline.config import Search
 from pipeline.errors import UserError
+from pipeline.files import atomic
 from pipeline.records import CurvePoint, Recipe, TrainingRecord, best_point
 from pipeline.search.results import Trial
 
@@ -50,10 +52,16 @@ class Run:
     ) -> None:
         """Find the run with this key, or else create it."""
         self._client, self._experiment = _open_experiment(study)
+        from mlflow.entities import Param  # only once telemetry is off
+
         self._key, self._dvc_experiment = key, os.environ.get("DVC_EXP_NAME")
         with _store_lock():  # parallel DVC experiments can train the same model
             found = self._client.search_runs([self._experiment], f"tags.recipe = '{key}'")
-            self._id = found[0].info.run_id if found else self._create(name, params, tags)
+            self._id = found[0].info.run_id if found else self._create(name, tags)
+            if not (found and found[0].data.params):  # a kill can come between the two calls
+                self._client.log_batch(
+                    self._id, params=[Param(k, str(v)) for k, v in params.items()]
+                )
         if self._dvc_experiment:  # several experiments can share one trained model
             self._client.set_tag(self._id, f"dvc.experiment.{self._dvc_experiment}", "true")
 
@@ -82,19 +90,13 @@ class Run:
         }
         return cls(study, key, f"search {key[:6]}", params, {})
 
-    def _create(self, name: str, params: Mapping[str, object], own_tags: Mapping[str, str]) -> str:
-        from mlflow.entities import Param
-
+    def _create(self, name: str, own_tags: Mapping[str, str]) -> str:
         tags = {"recipe": self._key, "mlflow.source.name": "fewshot", **own_tags}
         if commit := _commit():
             tags["mlflow.source.git.commit"] = commit
         if self._dvc_experiment:
             name = f"{self._dvc_experiment}: {name}"
-        run_id: str = self._client.create_run(
-            self._experiment, tags=tags, run_name=name
-        ).info.run_id
-        self._client.log_batch(run_id, params=[Param(k, str(v)) for k, v in params.items()])
-        return run_id
+        return self._client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
 
     def start(self, role: str) -> None:
         """Mark it running, and end any run that a kill left so in this role, in this folder."""
@@ -225,6 +227,11 @@ def _open_experiment(study: str) -> tuple["MlflowClient", str]:
     store, server = root / "mlflow.db", os.environ.get("MLFLOW_TRACKING_URI")
     artifacts = None if server else str(root / "mlruns" / study)
     with _store_lock():  # two first runs would both create the tables
+        if not server and not store.exists():
+            # A store whose migrations were cut short never opens, so it is made elsewhere.
+            with TemporaryDirectory(ignore_cleanup_errors=True) as folder, atomic(store) as scratch:
+                MlflowClient(f"sqlite:///{folder}/new.db")
+                shutil.copyfile(f"{folder}/new.db", scratch)
         client = MlflowClient(server or f"sqlite:///{store}")
         experiment = client.get_experiment_by_name(study)
         if experiment is None:

@@ -1,5 +1,7 @@
 """Splits, episodes and the images that they address."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -32,6 +34,21 @@ def test_omniglot_splits_are_disjoint_seeded_and_of_the_thesiss_sizes(seed):
     assert [len(classes) for classes in parts.values()] == [1000, 200, 423]
     assert len(set().union(*parts.values())) == 1623
     assert parts == omniglot_split(seed) != omniglot_split(seed + 1)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_split_parts_the_classes_whatever_order_they_are_found_in(seed):
+    random = np.random.default_rng(seed)
+    train, validation, test = random.integers(1, 30, size=3).tolist()
+    names = [f"class {number}" for number in range(train + validation + test)]
+    plan = dataset(RandomSplit(seed=seed, train=train, validation=validation))
+    parts, again = (
+        split_classes("", replace(SOURCES["glyphs"], class_sizes=dict.fromkeys(order, 5)), plan)
+        for order in (names, random.permutation(names).tolist())
+    )
+    assert parts == again
+    assert [len(classes) for classes in parts.values()] == [train, validation, test]
+    assert set().union(*parts.values()) == set(names)
 
 
 def test_mini_imagenet_has_the_published_split():

@@ -94,3 +94,21 @@ def test_prototype_is_scikit_learns_nearest_centroid_with_uneven_shots():
     scores = prototype(support[None], F.one_hot(labels).float(), query[None])[0]
     expected = NearestCentroid().fit(support.numpy(), labels.numpy()).predict(query.numpy())
     assert scores.argmax(1).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", SETTINGS)
+def test_scores_do_not_depend_on_the_order_of_samples_or_classes(name, seed):
+    torch.manual_seed(seed)
+    way, samples, queries = torch.randint(2, 6, [3]).mul(torch.tensor([1, 6, 3])).tolist()
+    support, query = (F.normalize(torch.randn(1, n, 8), dim=2) for n in (samples, queries))
+    membership = F.one_hot(torch.arange(samples) % way).float()
+    by_class, by_sample, by_query = map(torch.randperm, (way, samples, queries))
+    classify = classifier_of(build_method(name, SETTINGS[name]))
+
+    shuffled = classify(
+        support[:, by_sample], membership[by_sample][:, by_class], query[:, by_query]
+    )
+    torch.testing.assert_close(
+        shuffled, classify(support, membership, query)[:, by_query][..., by_class]
+    )

@@ -10,6 +10,7 @@ from pipeline.stages.search import search
 from tests.support import ROOT, edit_params
 
 STUDY, SEARCH, MAML = "studies.omniglot_5way", "searches.omniglot_5way", "baselines.maml_omniglot"
+BEST = "best.omniglot_5way"
 
 
 @pytest.fixture
@@ -26,6 +27,9 @@ def params_file(tmp_path, monkeypatch):
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
         lambda text: text.replace("way: [5]", "way: 5").encode(),
+        lambda text: text.replace(": 600", ": 0600").replace(": 10000", ": 10_000").encode(),
+        lambda text: text.replace("_turns: true", "_turns: Yes").replace("null", "").encode(),
+        lambda text: text.replace("0.001", '"0.001"').replace("\n", "  \n").encode(),
     ],
 )
 def test_other_spellings_read_the_same(params_file, resave):
@@ -64,6 +68,11 @@ def test_other_spellings_read_the_same(params_file, resave):
         ({f"{SEARCH}.methods.pn_m.alpha": [0.1, 0.2, 0.3]}, ["pn_m.alpha", "2 items"]),
         ({f"{SEARCH}.methods.pn_m": {"margin": [0.2, 1]}}, ["pn_m.alpha", "required"]),
         ({f"{SEARCH}.methods": {"pn": {}}}, [SEARCH, "give some setting a range"]),
+        ({f"{STUDY}.test.episodes": 10**9}, [f"{STUDY}.test.episodes", "10000000"]),
+        ({"methods": ["pn", "pn_m", "best"]}, ["methods: best belongs in the block"]),
+        ({f"{BEST}.settings.objective": {"margn": 1}}, [f"{BEST}.settings.objective", "'margin'?"]),
+        ({f"{BEST}.ablation.variants.adam.muon": 1}, [f"{BEST}.ablation.variants.adam", "'muon'"]),
+        ({f"{BEST}.ablation.variants.adam.way": 1}, [f"{BEST}.ablation.variants.adam.way"]),
         ({"datasets.omniglot.split.seed": -1}, ["datasets.omniglot.split.seed"]),
         ({"datasets.omniglot.split": "given"}, ["comes with no split"]),
         (
@@ -86,7 +95,8 @@ def test_rounds_between_validations_stop_the_search_alone(params_file):
         search("omniglot_5way")
 
 
-def test_broken_yaml_gives_the_line(params_file):
-    params_file.write_text("methods:\n\t- pn\n")
+@pytest.mark.parametrize("text", ["methods:\n\t- pn\n", "methods: [pn]\nmethods: [mn]\n"])
+def test_broken_yaml_gives_the_line(params_file, text):
+    params_file.write_text(text)
     with pytest.raises(UserError, match="line 2"):
         checked_params()

@@ -136,6 +136,12 @@ def test_a_killed_study_resumes_to_the_same_bytes(finished, tmp_path):
     assert [run.info.status for run in project.tracked()[1]] == ["FINISHED"] * 4
 
 
+def test_a_lock_file_cut_short_by_a_kill_is_rebuilt_without_training(project, finished):
+    (project.folder / "dvc.lock").unlink()  # the remedy in the docs
+    assert project.repro() <= REPORTING
+    assert project.files("reports") == finished.files("reports")
+
+
 def test_track_rebuilds_a_deleted_store_once(project, finished):
     (project.folder / "mlflow.db").unlink()
     for _ in range(2):

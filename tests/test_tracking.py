@@ -100,6 +100,19 @@ def test_two_first_runs_at_once_are_both_logged(project):
     assert len(stored_runs(project)[1]) == 2
 
 
+def die_after(owner, name):
+    original = getattr(owner, name)
+    setattr(owner, name, lambda *values, **named: (original(*values, **named), os._exit(9)))
+
+
+@pytest.mark.parametrize("call", ["alembic.op, 'create_table'", "MlflowClient, 'create_run'"])
+def test_a_kill_while_the_store_or_a_run_is_made_leaves_neither_half_done(project, call):
+    assert elsewhere(f"import alembic; die_after({call}); Run.of(recipe())").wait() == 9
+    Run.of(recipe())
+    [run] = stored_runs(project)[1]
+    assert run.data.params["margin"] == "0.5"
+
+
 def test_the_tracking_uri_is_followed(project, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
     Run.of(recipe())

@@ -130,6 +130,11 @@ def _check_episodes(params: Params, job: Job, method: Method) -> None:
         uses.append(("test", "validation", largest.model_copy(update={"way": job.validation.way})))
     for key, part, shape in uses:
         at = f"params.yaml: {job.at}.{key}"
+        if shape.images > limits.EPISODE_IMAGES:
+            raise UserError(
+                f"{at}: an episode of {shape.images:,} images is over the limit of "
+                f"{limits.EPISODE_IMAGES:,}. Lower way, shot or query."
+            )
         if shape.way > (available := len(classes[part]) * len(turns(dataset.quarter_turns))):
             raise UserError(
                 f"{at}.way: {shape.way} classes an episode, but {study.dataset} has {available} "
@@ -141,11 +146,6 @@ def _check_episodes(params: Params, job: Job, method: Method) -> None:
             raise UserError(
                 f"{at}: shot + query needs {needed} images a class, but {listing(small)}. "
                 "Lower shot or query, or add images."
-            )
-        if shape.images > limits.EPISODE_IMAGES:
-            raise UserError(
-                f"{at}: an episode of {shape.images:,} images is over the limit of "
-                f"{limits.EPISODE_IMAGES:,}. Lower way, shot or query."
             )
         updated = method.episodes_per_update * (part == "train")
         memory = episode_memory(
