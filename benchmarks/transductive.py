@@ -53,7 +53,7 @@ def compare(params: Params, name: str, method: str) -> Iterator[Outcome]:
     """On the study's hardest setting, with the first seed's model."""
     Runtime.start("float32")
     study = params.study(name)
-    shape = max(study.test.shapes, key=lambda shape: (shape.way, -shape.shot))
+    shape = study.test.hardest
     network, _, card = load_model(paths.model(name, method, study.seeds[0]))
 
     def embedded(part_name: PartName) -> tuple[Tensor, Integers]:

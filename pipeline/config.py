@@ -154,6 +154,10 @@ class Test(TestGrid):
             for shot in sorted(self.shot)
         ]
 
+    @property
+    def hardest(self) -> Shape:
+        return Shape(way=max(self.way), shot=min(self.shot), query=self.query)
+
 
 class Tsne(Settings):
     classes: Annotated[int, Field(ge=2, le=20)]

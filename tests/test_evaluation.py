@@ -10,7 +10,7 @@ from pipeline import config
 from pipeline.data.episodes import sample_episodes
 from pipeline.evaluation.clusters import cluster_quality, sample_positions
 from pipeline.evaluation.statistics import estimate
-from pipeline.evaluation.testing import score_with_confusion
+from pipeline.evaluation.testing import score_all
 from pipeline.methods.classifiers import prototype
 from tests.support import DEVICES
 
@@ -21,7 +21,7 @@ def test_batched_scoring_equals_one_episode_at_a_time(glyphs, device):
     test = config.Test(way=[5], shot=[2], query=3, episodes=300, seed=0)
     [shape] = test.shapes
     pixels = part.images(torch.arange(len(part), device=device)).flatten(1)
-    score, confusion = score_with_confusion("prototype", prototype, pixels, part, shape, test)
+    [score], confusion = score_all("prototype", prototype, pixels, part, test)
 
     features, correct, mistakes = pixels.cpu().numpy(), [], np.zeros((25, 25), int)
     for block in sample_episodes(part.class_sizes, shape, test.seed, test.episodes):

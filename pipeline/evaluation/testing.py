@@ -1,7 +1,5 @@
 """Scoring a model's embeddings on a study's test episodes."""
 
-from collections import Counter
-
 import numpy as np
 from torch import Tensor
 
@@ -9,25 +7,40 @@ from pipeline.config import Shape, Test
 from pipeline.data.episodes import sample_episodes
 from pipeline.data.parts import Part
 from pipeline.evaluation.results import Confusion, Score
-from pipeline.evaluation.scoring import Classifier, predict
+from pipeline.evaluation.scoring import Classifier, count_correct, predict
 
 
-def score_with_confusion(
-    name: str, classifier: Classifier, embeddings: Tensor, part: Part, shape: Shape, test: Test
-) -> tuple[Score, Confusion]:
-    correct: list[int] = []
+def score_all(
+    name: str, classifier: Classifier, embeddings: Tensor, part: Part, test: Test
+) -> tuple[list[Score], Confusion]:
+    """A score for each setting, and which classes the hardest setting confuses."""
+    scores = []
+    for shape in test.shapes:
+        if shape == test.hardest:
+            correct, confusion = _with_confusion(classifier, embeddings, part, shape, test)
+        else:
+            episodes = sample_episodes(part.class_sizes, shape, test.seed, test.episodes)
+            correct = count_correct(classifier, embeddings, episodes).tolist()
+        scores.append(Score(classifier=name, shape=shape, correct=correct))
+    return scores, confusion
+
+
+def _with_confusion(
+    classifier: Classifier, embeddings: Tensor, part: Part, shape: Shape, test: Test
+) -> tuple[list[int], Confusion]:
+    classes, correct, mistakes = len(part.class_sizes), [], []
     queries = np.zeros_like(part.class_sizes)
-    mistakes: Counter[tuple[int, int]] = Counter()
     episodes = sample_episodes(part.class_sizes, shape, test.seed, test.episodes)
     for block, labels in predict(classifier, embeddings, episodes):
         true, given = (np.take_along_axis(block.classes, x, axis=1) for x in (block.labels, labels))
-        wrong = true != given
-        correct += (~wrong).sum(1).tolist()
-        queries += np.bincount(true.ravel(), minlength=len(queries))
-        mistakes.update(zip(true[wrong].tolist(), given[wrong].tolist(), strict=True))
-    return Score(classifier=name, shape=shape, correct=correct), Confusion(
+        correct += (true == given).sum(1).tolist()
+        queries += np.bincount(true.ravel(), minlength=classes)
+        mistakes.append((true * classes + given)[true != given])
+    pairs, counts = np.unique(np.concatenate(mistakes), return_counts=True)
+    columns = (column.tolist() for column in (*np.divmod(pairs, classes), counts))
+    return correct, Confusion(
         shape=shape,
         class_names=part.class_names,
         queries=queries.tolist(),
-        mistakes=[(*pair, count) for pair, count in sorted(mistakes.items())],
+        mistakes=list(zip(*columns, strict=True)),
     )

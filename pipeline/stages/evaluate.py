@@ -8,7 +8,7 @@ from pipeline.data.splits import Split
 from pipeline.evaluation.clusters import cluster_quality, sample_positions
 from pipeline.evaluation.results import Result
 from pipeline.evaluation.scoring import embed, own_classifier
-from pipeline.evaluation.testing import score_with_confusion
+from pipeline.evaluation.testing import score_all
 from pipeline.files import atomic
 from pipeline.methods.classifiers import classifier_of
 from pipeline.methods.registry import load_model
@@ -30,21 +30,15 @@ def evaluate(group: str, name: str) -> None:
         network, method, _ = load_model(paths.model(*place))
         embeddings = embed(network.to(runtime.device), part)
         classifier = classifier_of(method) or own_classifier(method, network)
-        scores, confusions = zip(
-            *(
-                score_with_confusion(method.classifier, classifier, embeddings, part, s, job.test)
-                for s in job.test.shapes
-            ),
-            strict=True,
-        )
+        scores, confusion = score_all(method.classifier, classifier, embeddings, part, job.test)
         sample = embeddings.cpu().numpy()[positions]
         result = Result(
             training=TrainingRecord.read(paths.training_record(*place)),
             baselines=list(method.baselines),
             transductive=method.transductive,
             test=job.test,
-            scores=list(scores),
-            confusion=max(confusions, key=lambda c: (c.shape.way, -c.shape.shot)),  # the hardest
+            scores=scores,
+            confusion=confusion,
             clusters=None if method.adapts else cluster_quality(sample),
         )
         result.write(paths.result(*place))
