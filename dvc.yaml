@@ -124,6 +124,7 @@ stages:
       - pipeline/evaluation/graph_results.py
       - pipeline/evaluation/results.py
       - pipeline/evaluation/scoring.py
+      - pipeline/evaluation/testing.py
       - pipeline/evaluation/transductive.py
       - pipeline/methods/classifiers.py
       - pipeline/methods/graph.py
@@ -157,6 +158,7 @@ stages:
       - pipeline/evaluation/graph_results.py
       - pipeline/evaluation/results.py
       - pipeline/evaluation/scoring.py
+      - pipeline/evaluation/testing.py
       - pipeline/evaluation/transductive.py
       - pipeline/methods/classifiers.py
       - pipeline/methods/graph.py
@@ -460,6 +462,7 @@ stages:
         - pipeline/evaluation/graph_results.py
         - pipeline/evaluation/results.py
         - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/testing.py
         - pipeline/evaluation/transductive.py
         - pipeline/methods/best.py
         - pipeline/methods/classifiers.py
@@ -493,6 +496,7 @@ stages:
         - pipeline/evaluation/graph_results.py
         - pipeline/evaluation/results.py
         - pipeline/evaluation/scoring.py
+        - pipeline/evaluation/testing.py
         - pipeline/evaluation/transductive.py
         - pipeline/methods/best.py
         - pipeline/methods/classifiers.py

@@ -52,6 +52,11 @@ def test_mlflow_has_one_complete_run_for_each_model(finished):
         assert {a.path for a in client.list_artifacts(run.info.run_id)} == {"figures", "model"}
 
 
+def test_dvc_neither_reports_nor_looks_for_updates(finished):
+    settings = finished.run("dvc", "config", "--project", "--list").split()
+    assert {"core.analytics=false", "core.check_update=false"} <= set(settings)
+
+
 def test_status_is_clean_in_a_windows_style_checkout(project):
     shutil.rmtree(project.folder / "reports")
     (project.folder / "pipeline/models/conv4.py").unlink()

@@ -113,6 +113,17 @@ def test_a_kill_while_the_store_or_a_run_is_made_leaves_neither_half_done(projec
     assert run.data.params["margin"] == "0.5"
 
 
+@pytest.mark.usefixtures("project")
+def test_telemetry_is_off_with_nothing_set_by_the_user(monkeypatch):
+    monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY")
+    # A stand-in that reports the switch as it was on import, so that a failure sends nothing.
+    Path("mlflow.py").write_text(
+        "import os; os._exit(os.getenv('MLFLOW_DISABLE_TELEMETRY') == 'true' and 7)"
+    )
+    code = "from pipeline.tracking import Run; Run('study', '', '', {}, {})"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 7
+
+
 def test_the_tracking_uri_is_followed(project, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
     Run.of(recipe())

@@ -1,13 +1,19 @@
 """Scoring a model's embeddings on a study's test episodes."""
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from pipeline.config import Shape, Test
 from pipeline.data.episodes import sample_episodes
 from pipeline.data.parts import Part
 from pipeline.evaluation.results import Confusion, Score
-from pipeline.evaluation.scoring import Classifier, count_correct, predict
+from pipeline.evaluation.scoring import Classifier, count_correct, own_classifier, predict
+from pipeline.methods.classifiers import classifier_of
+from pipeline.methods.method import Method
+
+
+def inductive_classifier(method: Method, network: nn.Module) -> Classifier:
+    return classifier_of(method) or own_classifier(method, network)
 
 
 def score_all(

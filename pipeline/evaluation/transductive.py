@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from pipeline.config import GraphSearch, GraphSettings, Shape
 from pipeline.data.episodes import Episodes, Integers, sample_episodes
@@ -15,7 +15,7 @@ from pipeline.data.imbalance import sample_imbalanced
 from pipeline.evaluation.graph_results import Choice, Choices, Example, Queries
 from pipeline.evaluation.results import Score
 from pipeline.evaluation.scoring import count_correct, predict, support_membership
-from pipeline.methods.classifiers import classifier_of
+from pipeline.evaluation.testing import inductive_classifier
 from pipeline.methods.graph import GRAPH_CLASSIFIERS, Graph, propagated_relations, relation_targets
 from pipeline.methods.method import Method
 
@@ -65,14 +65,14 @@ def choose(
 
 def score(
     method: Method,
+    network: nn.Module,
     chosen: Choices,
     embeddings: Tensor,
     shape: Shape,
     blocks: Callable[[], Iterable[Episodes]],
 ) -> list[Score]:
     """The method's inductive classifier and then the graph's, on the same episodes."""
-    settings, inductive = chosen.of(shape), classifier_of(method)
-    assert inductive is not None
+    settings, inductive = chosen.of(shape), inductive_classifier(method, network)
     counts = [
         count_correct(inductive, embeddings, blocks()),
         *count_each_correct(list(settings.items()), embeddings, blocks()),

@@ -7,10 +7,9 @@ from pipeline.data.parts import open_part
 from pipeline.data.splits import Split
 from pipeline.evaluation.clusters import cluster_quality, sample_positions
 from pipeline.evaluation.results import Result
-from pipeline.evaluation.scoring import embed, own_classifier
-from pipeline.evaluation.testing import score_all
+from pipeline.evaluation.scoring import embed
+from pipeline.evaluation.testing import inductive_classifier, score_all
 from pipeline.files import atomic
-from pipeline.methods.classifiers import classifier_of
 from pipeline.methods.registry import load_model
 from pipeline.records import TrainingRecord
 from pipeline.stages.preflight import checked_params
@@ -29,7 +28,7 @@ def evaluate(group: str, name: str) -> None:
         place = group, name, seed
         network, method, _ = load_model(paths.model(*place))
         embeddings = embed(network.to(runtime.device), part)
-        classifier = classifier_of(method) or own_classifier(method, network)
+        classifier = inductive_classifier(method, network)
         scores, confusion = score_all(method.classifier, classifier, embeddings, part, job.test)
         sample = embeddings.cpu().numpy()[positions]
         result = Result(

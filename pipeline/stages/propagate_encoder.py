@@ -31,6 +31,7 @@ def propagate_encoder(group: str, name: str, chosen: Choices) -> GraphResults:
             partial(
                 score,
                 method,
+                network,
                 chosen,
                 embeddings,
                 shape,
