@@ -530,7 +530,6 @@ stages:
         - pipeline/reporting/tables.py
         - data/graphs/best/${key}/results.json
         - data/results/best/${key}
-        - reports/${key}/best/README.md  # the overview links to it
       params:
         - best.${key}.seeds
       outs:
@@ -549,6 +548,7 @@ stages:
       cmd: python -m pipeline ablate ${key}
       deps:
         - pipeline/stages/ablate.py
+        - pipeline/stages/variants.py
         - pipeline/stages/train.py
         - pipeline/stages/recipes.py
         - pipeline/best
@@ -582,6 +582,7 @@ stages:
       cmd: python -m pipeline report_ablation ${key}
       deps:
         - pipeline/stages/report_ablation.py
+        - pipeline/stages/variants.py
         - pipeline/records.py
         - pipeline/reporting/ablation.py
         - pipeline/reporting/canvas.py
@@ -599,6 +600,9 @@ stages:
             cache: false
         - reports/${key}/best/validation.csv:
             cache: false
+      metrics:
+        - reports/metrics/best/${key}.validation.json:
+            cache: false
       plots:
         - reports/${key}/best/pace.png:
             cache: false
@@ -613,7 +617,8 @@ stages:
       - pipeline/reporting/templates/overview.md
       - reports/metrics  # puts every report stage before this one, which DVC has no list for
     params:
-      - params.yaml:  # all of it, since `best` may be absent
+      - studies
+      - baselines
     outs:
       - reports/README.md:
           cache: false

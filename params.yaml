@@ -356,7 +356,8 @@ baselines:
     against: pn_m
     shortened: true
 
-# Our own recipe for Conv-4, on a study's data and episodes: `dvc repro report_best@STUDY`.
+# Our own recipe for Conv-4, on a study's data and episodes. `dvc repro report_best@STUDY` tests it,
+# and `report_ablation@STUDY` weighs its parts on validation classes. Write `best: {}` for none.
 best:
   omniglot_5way:
     seeds: [0]

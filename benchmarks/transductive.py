@@ -20,6 +20,7 @@ from pipeline.data.splits import Split
 from pipeline.evaluation.graph_results import Choices
 from pipeline.evaluation.scoring import count_correct, embed
 from pipeline.evaluation.statistics import estimate
+from pipeline.evaluation.testing import hardest
 from pipeline.evaluation.transductive import SAMPLERS, count_each_correct
 from pipeline.methods.classifiers import prototype
 from pipeline.methods.registry import load_model
@@ -53,7 +54,7 @@ def compare(params: Params, name: str, method: str) -> Iterator[Outcome]:
     """On the study's hardest setting, with the first seed's model."""
     Runtime.start("float32")
     study = params.study(name)
-    shape = study.test.hardest
+    shape = hardest(study.test)
     network, _, card = load_model(paths.model(name, method, study.seeds[0]))
 
     def embedded(part_name: PartName) -> tuple[Tensor, Integers]:

@@ -21,10 +21,10 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from ruamel.yaml import YAML, YAMLError
 
 from pipeline import limits
 from pipeline.errors import UserError, unknown
+from pipeline.files import load_yaml
 
 T = TypeVar("T")
 PartName = Literal["train", "validation", "test"]
@@ -153,10 +153,6 @@ class Test(TestGrid):
             for way in sorted(self.way)
             for shot in sorted(self.shot)
         ]
-
-    @property
-    def hardest(self) -> Shape:
-        return Shape(way=max(self.way), shot=min(self.shot), query=self.query)
 
 
 class Tsne(Settings):
@@ -292,6 +288,7 @@ class Job(Settings):
     # The keys in params.yaml that hold the episode blocks, and the settings.
     at: str
     settings_at: str
+    variant: str = ""  # in an ablation
 
 
 class Params(Settings):
@@ -337,33 +334,12 @@ class Params(Settings):
         fields = {key: value for key, value in own.items() if key in Job.model_fields}
         return Job(group=group, name=name, at=at, settings_at=settings_at, **fields)
 
-    def ablation(self, study: str) -> dict[str, Job]:
-        """Short trainings of `best`, whole and with each change, which validate only at the end."""
-        job, plan, jobs = self.job(BEST, study), self.best[study].ablation, {}
-        for variant in (WHOLE, *plan.variants):
-            changes = plan.variants.get(variant, {})
-            at = f"{job.at}.ablation.variants.{variant}"
-            schedule = {key: changes[key] for key in changes if key in Training.model_fields}
-            settings = {key: changes[key] for key in changes if key not in schedule}
-            train = parse(Training, dict(job.train) | {"episodes": plan.episodes} | schedule, at)
-            own = {
-                "name": f"{study}.ablation/{variant}",
-                "seeds": plan.seeds,
-                "train": train,
-                "validation": job.validation.model_copy(update={"every": train.episodes}),
-                "settings": _merged(job.settings, settings),
-                "settings_at": at,
-            }
-            jobs[variant] = job.model_copy(update=own)
-        return jobs
-
     @property
     def jobs(self) -> list[Job]:
         return [
             *(self.job(study, method) for study in self.studies for method in self.methods),
             *(self.job(BASELINES, name) for name in self.baselines),
             *(self.job(BEST, study) for study in self.best),
-            *(job for study in self.best for job in self.ablation(study).values()),
         ]
 
     def study(self, name: str) -> Study:
@@ -371,16 +347,6 @@ class Params(Settings):
 
     def dataset(self, name: str) -> Dataset:
         return look_up("data set", name, self.datasets)
-
-
-def _merged(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """A block that names only keys which are there changes just those. Any other replaces it."""
-    merged = settings | changes
-    for key, new in changes.items():
-        old = settings.get(key)
-        if isinstance(old, dict) and isinstance(new, dict) and new.keys() <= old.keys():
-            merged[key] = old | new
-    return merged
 
 
 def look_up(kind: str, name: str, table: Mapping[str, T], at: str = "") -> T:
@@ -409,22 +375,5 @@ def parse(kind: type[S], values: Any, at: str = "") -> S:
         raise UserError("\n".join(lines)) from None
 
 
-def read_yaml(content: bytes, path: Path) -> Any:
-    """With DVC's parser. PyYAML takes 1e-3 for text, 0600 for 384, and a key twice for once."""
-    try:
-        return YAML(typ="safe").load(content)
-    except YAMLError as error:
-        reason = " ".join(
-            str(error).replace('"<byte string>"', path.name).split("To suppress")[0].split()
-        )
-        raise UserError(f"{path} is not valid YAML: {reason}") from None
-
-
 def load_params(path: Path) -> Params:
     return parse(Params, load_yaml(path))
-
-
-def load_yaml(path: Path) -> Any:
-    if not path.exists():
-        raise UserError(f"There is no {path} here. Run this in the project's root.")
-    return read_yaml(path.read_bytes(), path)

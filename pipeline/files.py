@@ -1,12 +1,16 @@
-"""Reading records, and writing files whole or not at all."""
+"""Reading records and YAML, and writing files whole or not at all."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from pipeline.errors import UserError
 
 
 class Record(BaseModel):
@@ -37,3 +41,20 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text.rstrip("\n") + "\n", encoding="utf-8", newline="\n")
+
+
+def read_yaml(content: bytes, path: Path) -> Any:
+    """With DVC's parser. PyYAML takes 1e-3 for text, 0600 for 384, and a key twice for once."""
+    try:
+        return YAML(typ="safe").load(content)
+    except (YAMLError, ValueError) as error:
+        reason = " ".join(
+            str(error).replace('"<byte string>"', path.name).split("To suppress")[0].split()
+        )
+        raise UserError(f"{path} is not valid YAML: {reason}") from None
+
+
+def load_yaml(path: Path) -> Any:
+    if not path.exists():
+        raise UserError(f"There is no {path} here. Run this in the project's root.")
+    return read_yaml(path.read_bytes(), path)

@@ -15,7 +15,7 @@ class CurvePoint(BaseModel):
     accuracy: float  # on validation classes, in percent
 
 
-def best_point(curve: list[CurvePoint]) -> CurvePoint:
+def kept_point(curve: list[CurvePoint]) -> CurvePoint:
     """The checkpoint to keep: the most accurate, and of equals the longest trained."""
     return max(curve, key=lambda point: (point.accuracy, point.episode))
 

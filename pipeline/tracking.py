@@ -8,6 +8,7 @@ import hashlib
 import logging
 import os
 import platform
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -26,7 +27,7 @@ from filelock import FileLock
 from pipeline.config import Search
 from pipeline.errors import UserError
 from pipeline.files import atomic
-from pipeline.records import CurvePoint, Recipe, TrainingRecord, best_point
+from pipeline.records import CurvePoint, Recipe, TrainingRecord, kept_point
 from pipeline.search.results import Trial
 
 if TYPE_CHECKING:
@@ -63,10 +64,11 @@ class Run:
                     self._id, params=[Param(k, str(v)) for k, v in params.items()]
                 )
         if self._dvc_experiment:  # several experiments can share one trained model
-            self._client.set_tag(self._id, f"dvc.experiment.{self._dvc_experiment}", "true")
+            allowed = re.sub(r"[^\w.-]", "_", self._dvc_experiment)  # in a tag's key
+            self._client.set_tag(self._id, f"dvc.experiment.{allowed}", "true")
 
     @classmethod
-    def of(cls, recipe: Recipe, parent: Self | None = None) -> Self:
+    def of(cls, recipe: Recipe, parent: Self | None = None, variant: str = "") -> Self:
         settings = [f"{k}={v}" for k, v in recipe.settings.items() if not isinstance(v, dict)]
         params: dict[str, object] = {}
         for key, value in (recipe.model_dump(exclude={"settings"}) | recipe.settings).items():
@@ -78,7 +80,7 @@ class Run:
             key = recipe.model_copy(update={"runtime": parent._key}).key
             return cls(recipe.study, key, name, params, tags)
         # The UI shows only a name's first twenty or so characters.
-        name = " ".join([recipe.method, f"seed{recipe.seed}", *settings])
+        name = " ".join(filter(None, [recipe.method, variant, f"seed{recipe.seed}", *settings]))
         return cls(recipe.study, recipe.key, name, params, {})
 
     @classmethod
@@ -134,7 +136,7 @@ class Run:
         run.end("FAILED" if trial.diverged else "FINISHED")
 
     def _log_best(self, curve: list[CurvePoint]) -> None:
-        best = best_point(curve)
+        best = kept_point(curve)
         if self._client.get_run(self._id).data.metrics.get("validation/best") != best.accuracy:
             self._log_metrics({"validation/best": best.accuracy}, best.episode)
 
@@ -163,12 +165,12 @@ class Run:
 class LiveRun:
     """The run of work in progress. After one failure it does nothing more."""
 
-    def __init__(self, work: Recipe | Callable[[], Run]) -> None:
+    def __init__(self, work: Recipe | Callable[[], Run], variant: str = "") -> None:
         """`work` is a training's recipe, or opens a search's run."""
         self._run: Run | None = None
         with best_effort():
             if isinstance(work, Recipe):
-                run, role = Run.of(work), f"{work.method} {work.seed}"
+                run, role = Run.of(work, variant=variant), f"{work.method} {work.seed}"
             else:
                 run, role = work(), "search"
             run.start(role)
@@ -230,9 +232,9 @@ def _open_experiment(study: str) -> tuple["MlflowClient", str]:
         if not server and not store.exists():
             # A store whose migrations were cut short never opens, so it is made elsewhere.
             with TemporaryDirectory(ignore_cleanup_errors=True) as folder, atomic(store) as scratch:
-                MlflowClient(f"sqlite:///{folder}/new.db")
+                MlflowClient(_sqlite(Path(folder, "new.db")))
                 shutil.copyfile(f"{folder}/new.db", scratch)
-        client = MlflowClient(server or f"sqlite:///{store}")
+        client = MlflowClient(server or _sqlite(store))
         experiment = client.get_experiment_by_name(study)
         if experiment is None:
             tags = {"mlflow.experimentKind": "custom_model_development"}
@@ -242,6 +244,11 @@ def _open_experiment(study: str) -> tuple["MlflowClient", str]:
         if artifacts and experiment.artifact_location != artifacts:
             _follow_move(store, experiment.experiment_id, experiment.artifact_location, artifacts)
     return client, experiment.experiment_id
+
+
+def _sqlite(file: Path) -> str:
+    # SQLAlchemy reads these two as a URL's own.
+    return "sqlite:///" + str(file).replace("%", "%25").replace("?", "%3F")
 
 
 def _project_root() -> Path:

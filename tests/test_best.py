@@ -135,9 +135,11 @@ def test_it_learns_glyphs_and_is_centred_on_training_images(
     assert embed(learner.network, learner.part).mean(0).norm() < 0.15
 
 
-def test_it_resumes_exactly(trainer, tmp_path):
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("settings", [{"views": ONE_VIEW}, CLASSES])
+def test_it_resumes_exactly(trainer, tmp_path, settings, device):
     def fit(name, watcher):
-        learner = trainer(CLASSES | {"views": ONE_VIEW})
+        learner = trainer(settings, device)
         curve = learner.fit(lambda _: 0, 4, Checkpoint(tmp_path / name, ""), watcher)
         return curve, [value.tolist() for value in learner.network.state_dict().values()]
 
@@ -170,7 +172,7 @@ def test_a_row_gets_its_pages_and_its_runs(project):
         "ablation": {"episodes": 10, "seeds": [0], "variants": {"plain": {"views": ONE_VIEW}}},
     }
     edit_params(project.folder, {"best.glyphs": row, "studies.glyphs.graph.encoders": ["best"]})
-    project.run("dvc", "repro", "report_best@glyphs")
+    project.run("dvc", "repro", "report_best@glyphs", "report_ablation@glyphs")
     project.run("dvc", "repro", "--single-item", "overview")
 
     results = pd.read_csv(project.folder / "reports/results.csv").query("row == 'best'")
@@ -180,5 +182,7 @@ def test_a_row_gets_its_pages_and_its_runs(project):
     table = pd.read_csv(project.folder / "reports/glyphs/best/validation.csv", index_col="name")
     assert list(table.index) == ["pn", "pn_m", "best", "whole", "plain"]
     assert table.work["best"] == pytest.approx(100 * 60 * 32 * 24**2 / (40 * 50 * 28**2), abs=0.01)
-    assert "test/5way_1shot" in {m for run in project.tracked()[1][:3] for m in run.data.metrics}
+    plain, full, whole = project.tracked()[1][:3]
+    assert [run.info.run_name[:10] for run in (plain, whole)] == ["best plain", "best whole"]
+    assert "test/5way_1shot" in full.data.metrics
     assert "| glyphs | best | relation |" in project.run("fewshot", "compare", "HEAD")

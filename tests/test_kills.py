@@ -1,4 +1,4 @@
-"""A study killed at 20 seeded moments, two in each of its stages."""
+"""A study killed at 20 seeded moments, two in each of its stages, and by Ctrl-C in its training."""
 
 import os
 import random
@@ -40,8 +40,10 @@ def unbroken(tmp_path_factory):
     return project, times
 
 
-@pytest.mark.parametrize("kill", range(2 * STAGES))
-def test_the_next_repro_ends_as_an_unbroken_one(unbroken, tmp_path, kill):
+@pytest.mark.parametrize(
+    ("kill", "how"), [*((kill, signal.SIGKILL) for kill in range(2 * STAGES)), (23, signal.SIGINT)]
+)
+def test_the_next_repro_ends_as_an_unbroken_one(unbroken, tmp_path, kill, how):
     (reference, times), stage = unbroken, kill % STAGES
     project = new_project(tmp_path / "project")
     with project.start("dvc", "repro") as process:
@@ -49,8 +51,9 @@ def test_the_next_repro_ends_as_an_unbroken_one(unbroken, tmp_path, kill):
         for _ in range(stage + 1):
             next(starts)
         time.sleep(random.Random(kill).uniform(0, 0.9 * (times[stage + 1] - times[stage])))
-        os.killpg(process.pid, signal.SIGKILL)
-    assert process.returncode == -signal.SIGKILL
+        os.killpg(process.pid, how)
+        process.communicate()
+    assert process.returncode != 0
 
     project.repro()
     assert project.files("reports") == reference.files("reports")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import timm
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from pipeline.cli import app
 from pipeline.data.decoding import preprocess
@@ -214,6 +214,13 @@ def test_a_pretrained_encoder_gets_timms_own_preprocessing(tiny_timm):
     theirs = timm.data.create_transform(**timm.data.resolve_model_data_config(network.body))(image)
     ours = to_network_input(torch.tensor(preprocess(image, preprocessing))[None])
     torch.testing.assert_close(network(ours), network.body(theirs[None]), atol=1e-4, rtol=1e-4)
+
+
+def test_a_file_of_other_weights_is_refused_and_not_left_at_random(tiny_timm, tmp_path):
+    name, file = tiny_timm
+    save_file({f"backbone.{key}": x for key, x in load_file(file).items()}, tmp_path / file.name)
+    with pytest.raises(UserError, match="lacks some of that model's weights"):
+        load_pretrained(name, tmp_path / file.name, size=None, frozen=True)
 
 
 def test_init_from_a_wheel_makes_the_same_project_as_from_the_checkout(tmp_path):

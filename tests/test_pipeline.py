@@ -141,10 +141,12 @@ def test_a_killed_study_resumes_to_the_same_bytes(finished, tmp_path):
     assert [run.info.status for run in project.tracked()[1]] == ["FINISHED"] * 4
 
 
-def test_a_lock_file_cut_short_by_a_kill_is_rebuilt_without_training(project, finished):
-    (project.folder / "dvc.lock").unlink()  # the remedy in the docs
+def test_a_lost_lock_file_and_store_are_rebuilt_without_training(project, finished):
+    (project.folder / "dvc.lock").unlink()  # the remedy for one that a kill cut short
+    (project.folder / "mlflow.db").unlink()
     assert project.repro() <= REPORTING
     assert project.files("reports") == finished.files("reports")
+    assert [run.info.status for run in project.tracked()[1]] == ["FINISHED"] * 4
 
 
 def test_track_rebuilds_a_deleted_store_once(project, finished):

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 import yaml
 
-from pipeline.config import load_yaml
 from pipeline.errors import UserError
+from pipeline.files import load_yaml
 from pipeline.review.staleness import stale_reports
 from pipeline.search.workers import open_workers
 from tests.ray_cluster import ENVIRONMENT, kill_a_busy_worker, ray_cluster

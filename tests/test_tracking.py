@@ -88,10 +88,10 @@ def test_a_moved_project_keeps_its_artifacts_and_leaves_the_old_place_alone(proj
 
 def test_a_dvc_experiment_logs_to_the_real_project_under_its_name(project, tmp_path, monkeypatch):
     monkeypatch.setenv("DVC_ROOT", str(project))
-    monkeypatch.setenv("DVC_EXP_NAME", "wide-margin")
+    monkeypatch.setenv("DVC_EXP_NAME", "margin=0.9")
     monkeypatch.chdir(tmp_path)
     Run.of(recipe())
-    assert stored_runs(project)[1][0].info.run_name.startswith("wide-margin: pn_m")
+    assert stored_runs(project)[1][0].info.run_name.startswith("margin=0.9: pn_m")
 
 
 def test_two_first_runs_at_once_are_both_logged(project):
@@ -122,6 +122,14 @@ def test_telemetry_is_off_with_nothing_set_by_the_user(monkeypatch):
     )
     code = "from pipeline.tracking import Run; Run('study', '', '', {}, {})"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 7
+
+
+def test_a_path_with_a_urls_signs_holds_its_own_store(project, monkeypatch):
+    (folder := project / "what? 100%20").mkdir()
+    monkeypatch.chdir(folder)
+    Run.of(recipe())
+    assert list(project.iterdir()) == [folder]
+    assert len(stored_runs(folder.rename(project / "plain"))[1]) == 1
 
 
 def test_the_tracking_uri_is_followed(project, tmp_path, monkeypatch):

@@ -3,10 +3,12 @@
 import errno
 from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
 
+from pipeline.cli import main
 from pipeline.config import Validation
 from pipeline.errors import UserError
 from pipeline.evaluation.validation import validate
@@ -106,6 +108,24 @@ def test_a_longer_schedule_goes_on_from_a_shorter_one(trainer, fit, before, resu
     fit(trainer(episodes=before))
     assert fit(trainer(), watcher=(watcher := Watcher())) == fit(trainer(), "unbroken")
     assert watcher.episodes[0] == (9 if resumes else 1)
+
+
+def test_a_changed_margin_is_another_course():
+    assert recipe().course != recipe(settings={"margin": 0.6, "alpha": 0.2}).course
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (OSError(errno.ENOSPC, "No space left on device"), "No space left.*goes on from here"),
+        (RuntimeError("DefaultCPUAllocator: can't allocate memory"), "Lower way, shot or query"),
+    ],
+)
+def test_a_full_disk_or_memory_ends_in_one_line(error, words, monkeypatch):
+    monkeypatch.setattr("pipeline.stages.train.train", Mock(side_effect=error))
+    monkeypatch.setattr("sys.argv", ["fewshot", "train", "glyphs", "pn"])
+    with pytest.raises(SystemExit, match=words):
+        main()
 
 
 def test_only_a_one_cycle_course_depends_on_its_length():

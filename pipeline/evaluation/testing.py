@@ -16,13 +16,17 @@ def inductive_classifier(method: Method, network: nn.Module) -> Classifier:
     return classifier_of(method) or own_classifier(method, network)
 
 
+def hardest(test: Test) -> Shape:
+    return Shape(way=max(test.way), shot=min(test.shot), query=test.query)
+
+
 def score_all(
     name: str, classifier: Classifier, embeddings: Tensor, part: Part, test: Test
 ) -> tuple[list[Score], Confusion]:
     """A score for each setting, and which classes the hardest setting confuses."""
     scores = []
     for shape in test.shapes:
-        if shape == test.hardest:
+        if shape == hardest(test):
             correct, confusion = _with_confusion(classifier, embeddings, part, shape, test)
         else:
             episodes = sample_episodes(part.class_sizes, shape, test.seed, test.episodes)

@@ -1,13 +1,13 @@
 """`best`, our own recipe for Conv-4: its settings, and how its network looks at an image."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import torch
 import torch.nn.functional as F
-from pydantic import Discriminator, Field, NonNegativeFloat, PositiveFloat, Tag
+from pydantic import Discriminator, Field, NonNegativeFloat, PositiveFloat, Tag, model_validator
 from torch import Tensor, nn
 
-from pipeline.config import Distinct, ImageSize, Settings
+from pipeline.config import Distinct, ImageSize, Settings, Shape
 from pipeline.methods.losses import EmbeddingMethod, PrototypicalMargin
 from pipeline.models.conv4 import FILTERS, Conv4
 from pipeline.preprocessing import Preprocessing
@@ -38,14 +38,29 @@ class Views(Settings):
     sizes: Distinct[ImageSize]
     turns: bool
     mirror: bool  # whether each is an average with its mirror image's
-    regions: Annotated[int, Field(ge=1, le=8)]  # a side, over which the last maps are averaged
+    regions: Annotated[int, Field(ge=1)]  # a side, over which the last maps are averaged
     centre: bool  # whether to subtract the training images' mean
+
+    @model_validator(mode="after")
+    def _regions_fit(self) -> Self:
+        if self.regions > (side := max(self.sizes) // 16):
+            raise ValueError(f"the last maps are at most {side}×{side}, so lower regions")
+        return self
+
+
+def _kind_of_objective(value: object) -> str | None:
+    keys = set(dict(value)) if isinstance(value, dict | Settings) else None
+    return "<margin>" if keys == {"margin", "alpha"} else "<classes>" if keys == {"scale"} else None
 
 
 class Best(EmbeddingMethod):
     objective: Annotated[
         Annotated[PrototypicalMargin, Tag("<margin>")] | Annotated[ClassLoss, Tag("<classes>")],
-        Discriminator(lambda value: "<classes>" if "scale" in _keys(value) else "<margin>"),
+        Discriminator(
+            _kind_of_objective,
+            custom_error_type="objective",
+            custom_error_message="give margin and alpha, or scale alone",
+        ),
     ]
     muon_rate: PositiveFloat | None  # for the filters; with none, Adam trains them too
     weight_decay: NonNegativeFloat
@@ -58,9 +73,8 @@ class Best(EmbeddingMethod):
     def network(self, architecture: dict[str, Any], preprocessing: Preprocessing) -> "Viewer":
         return Viewer(preprocessing.channels, self.views)
 
-
-def _keys(value: object) -> list[str]:
-    return list(dict(value)) if isinstance(value, dict | Settings) else []
+    def training_loss(self, network: nn.Module, images: Tensor, shape: Shape) -> Tensor:
+        raise TypeError("its loss needs the images' classes: train it with BestTrainer")
 
 
 class Viewer(nn.Module):

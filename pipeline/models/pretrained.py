@@ -1,5 +1,6 @@
 """timm's models as encoders. timm is slow to import, so only the functions that need it do."""
 
+from functools import partial
 from pathlib import Path
 from textwrap import shorten
 from typing import Self
@@ -60,13 +61,19 @@ def load_pretrained(
         if size and getattr(timm.models.get_pretrained_cfg(name), "fixed_input_size", False):
             arguments["img_size"] = size  # its position embeddings are resampled
         overlay = {"file": str(weights), "custom_load": False} if weights else None
-        body = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay, **arguments)
+        load = partial(timm.create_model, name, True, pretrained_cfg_overlay=overlay, **arguments)
+        body = load()
+        # timm leaves what a file lacks at random, and says nothing. Two loads then differ.
+        if weights and not all(map(torch.equal, body.parameters(), load().parameters())):
+            raise ValueError("it lacks some of that model's weights, or names them otherwise")
     except Exception as error:  # timm, the hub and each format of weights all have their own
         reason = shorten(str(error), 200)
         raise UserError(
             f"Could not load {name} from {weights or 'Hugging Face'}: {reason}"
         ) from None
     config = timm.data.resolve_model_data_config(body, {"img_size": size})
+    if len(set(config["input_size"][1:])) > 1:
+        raise UserError(f"{name}'s own input is not square. Give a size.")
     try:
         features = body.eval()(torch.zeros(1, *config["input_size"])).shape[1]
     except (RuntimeError, AssertionError, ValueError):

@@ -87,6 +87,7 @@ def ablation_page(pace: pd.DataFrame, recipe: Recipe, plan: Ablation) -> str:
             "{:+z.2f}".format
         ),
     )
+    plain = pace[(pace.kind == "full") & (pace.name == "pn")]
     numbers = ["seeds", "work", "validation", "effect"]
     return markdown.render(
         "ablation.md",
@@ -95,6 +96,7 @@ def ablation_page(pace: pd.DataFrame, recipe: Recipe, plan: Ablation) -> str:
         plan=plan,
         match=first_to_match(pace),
         plain=_final_accuracy(pace, "full", "pn"),
+        plain_work=plain.work[plain.groupby("seed").accuracy.idxmax()].mean(),
         full=markdown.table(full[["method", "schedule", *numbers[:3]]], numbers),
         variants=markdown.table(variants[["variant", "change", *numbers[1:]]], numbers),
     )

@@ -42,6 +42,7 @@ def overview_page(
     studies: Mapping[str, pd.DataFrame],
     baselines: Mapping[str, pd.DataFrame],
     best: Mapping[str, pd.DataFrame],
+    ablated: list[str],
     pretrained: list[str],
     not_run: list[str],
 ) -> str:
@@ -51,6 +52,7 @@ def overview_page(
         pretrained=pretrained,
         baselines=_baselines(baselines),
         best=[_section(name, table) for name, table in best.items()],
+        ablated=ablated,
         not_run=not_run,
     )
 

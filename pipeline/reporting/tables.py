@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pipeline.config import Shape
 from pipeline.evaluation.results import Result, metric_name
 from pipeline.evaluation.statistics import estimate
-from pipeline.records import Recipe, best_point
+from pipeline.records import Recipe, kept_point
 
 Results = Mapping[str, Sequence[Result]]  # for each method, one result a seed
 _MOST_CONFUSED = 5
@@ -75,8 +75,8 @@ def model_table(results: Results) -> pd.DataFrame:
         {
             "method": method,
             "seed": run.training.recipe.seed,
-            "chosen_episode": best_point(run.training.curve).episode,
-            "validation_accuracy": best_point(run.training.curve).accuracy,
+            "chosen_episode": kept_point(run.training.curve).episode,
+            "validation_accuracy": kept_point(run.training.curve).accuracy,
             **dict(run.clusters or {}),
             **provenance(run.training.recipe),
         }

@@ -9,9 +9,10 @@ from typing import Any
 import pandas as pd
 
 from pipeline import paths
-from pipeline.config import BASELINES, BEST, load_yaml, read_yaml
+from pipeline.config import BASELINES, BEST
 from pipeline.errors import UserError
 from pipeline.evaluation.statistics import Estimate, unpaired_difference
+from pipeline.files import load_yaml, read_yaml
 from pipeline.reporting import markdown
 from pipeline.review.parameters import ABSENT, changes, value_at
 from pipeline.review.revision import Commit, Files, Workspace

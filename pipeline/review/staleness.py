@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from pipeline import paths
-from pipeline.config import load_yaml
+from pipeline.files import load_yaml
 from pipeline.review.parameters import ABSENT, changes, value_at
 
 _LOCK = Path("dvc.lock")
+_DVC_IGNORES = (".DS_Store", ".*.partial")  # as in .dvcignore
 # The block of params.yaml that gives each kind of report stage its names.
 _BLOCKS = {
     "report_search": "searches",
@@ -63,7 +64,8 @@ def _md5(path: Path) -> str:
     """As DVC hashes a file or a folder. Empty if there is neither."""
     if path.is_file():
         return hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
-    names = sorted(f.relative_to(path).as_posix() for f in path.rglob("[!.]*") if f.is_file())
+    files = (f for f in path.rglob("*") if f.is_file() and not any(map(f.match, _DVC_IGNORES)))
+    names = sorted(file.relative_to(path).as_posix() for file in files)
     listing = json.dumps([{"md5": _md5(path / name), "relpath": name} for name in names])
     return (
         f"{hashlib.md5(listing.encode(), usedforsecurity=False).hexdigest()}.dir" if names else ""

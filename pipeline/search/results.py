@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pipeline.config import Search
 from pipeline.files import Record
-from pipeline.records import TrainingRecord, best_point
+from pipeline.records import TrainingRecord, kept_point
 
 
 class Trial(TrainingRecord):
@@ -22,7 +22,7 @@ class Trial(TrainingRecord):
 
     def accuracy(self, episodes: int) -> float:
         """Of the checkpoint that a training of this length would keep."""
-        return best_point([point for point in self.curve if point.episode <= episodes]).accuracy
+        return kept_point([point for point in self.curve if point.episode <= episodes]).accuracy
 
     def __str__(self) -> str:
         settings = (f"{key}={value:g}" for key, value in self.recipe.settings.items())

@@ -3,11 +3,14 @@
 import logging
 import os
 import re
+import shutil
 import socket
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import shorten
 
 import joblib
@@ -66,11 +69,19 @@ def _cluster(address: str, data: Data, memory: int) -> Iterator[Workers]:
 
     _knock(address)
     try:
-        code = {"py_modules": list(pipeline.__path__)}
-        ray.init(address, runtime_env=code, logging_level=logging.WARNING, log_to_driver=False)
+        with TemporaryDirectory() as folder:
+            # As the working folder: a node's own clone at this one's path would shadow a module.
+            shutil.copytree(pipeline.__path__[0], Path(folder, "pipeline"))
+            code = {"working_dir": folder}
+            ray.init(address, runtime_env=code, logging_level=logging.WARNING, log_to_driver=False)
     except Exception as error:  # a bad address, token or version each has its own
         raise UserError(f"Could not join Ray at {address}: {shorten(str(error), 300)}") from None
     try:
+        # Ray would wait for ever, and without a word, for a node that fits.
+        if all(node["Resources"].get("memory", 0) < memory for node in ray.nodes()):
+            raise UserError(
+                f"No node at {address} has the {memory / 1e9:.1f} GB that a trial needs."
+            )
         gpus = 1 / _trials_per_gpu() if ray.cluster_resources().get("GPU") else 0
         task = ray.remote(num_cpus=1, num_gpus=gpus, memory=memory)(advance)
         # Ray shares a plain array between a node's workers, but would copy a mapped one to each.

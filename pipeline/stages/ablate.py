@@ -2,9 +2,10 @@
 
 from pipeline.stages.preflight import checked_params
 from pipeline.stages.train import train_job
+from pipeline.stages.variants import ablation_jobs
 
 
 def ablate(study: str) -> None:
     # Their checkpoints are kept, so that a new variant costs only its own training.
-    for job in checked_params().ablation(study).values():
+    for job in ablation_jobs(checked_params(), study).values():
         train_job(job)

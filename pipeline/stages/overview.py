@@ -28,13 +28,13 @@ def overview() -> None:
     not_run = [
         name for name in (*params.studies, *params.baselines) if name not in studies | baselines
     ]
-    not_run += [f"{BEST} on {study}" for study in params.best if study not in best]
+    ablated = [name for name in params.best if (paths.best_report(name) / "README.md").exists()]
     pretrained = [
         name
         for name in studies
         if isinstance(params.datasets[params.studies[name].dataset].images, PretrainedImages)
     ]
-    page = overview_page(studies, baselines, best, pretrained, not_run)
+    page = overview_page(studies, baselines, best, ablated, pretrained, not_run)
     write_text(paths.REPORTS / "README.md", page)
     print(f"Wrote {paths.REPORTS / 'README.md'}")
 

@@ -21,6 +21,7 @@ from pipeline.methods.best import Best
 from pipeline.methods.losses import EmbeddingMethod
 from pipeline.methods.method import Method
 from pipeline.methods.registry import METHODS, build_method
+from pipeline.stages.variants import all_ablation_jobs
 
 # Rough peak memory in float32: of an input pixel in training, and of a pair of images in scoring.
 _BYTES_PER_PIXEL, _BYTES_PER_PAIR = 800, 8
@@ -47,8 +48,6 @@ def checked_params() -> Params:
             )
     for name in params.best:
         _require_conv4(params, name, f"best.{name}")
-        if not {"pn", "pn_m"} <= set(params.methods):
-            raise UserError(f"params.yaml: best.{name}: its report needs pn and pn_m in methods")
     for name, study in params.studies.items():
         at = f"studies.{name}.methods"
         for method, settings in study.methods.items():
@@ -57,7 +56,7 @@ def checked_params() -> Params:
             _check_place(method, f"studies.{name}.graph.encoders", _MAIN, _OWN)
         if missing := [method for method in params.methods if method not in study.methods]:
             raise UserError(f"params.yaml: {at}: add the settings of {listing(missing)}")
-    for job in params.jobs:
+    for job in params.jobs + all_ablation_jobs(params):
         built = build_method(job.method, job.settings, job.settings_at)
         _check_method(job, built)
         _check_episodes(params, job, built)
@@ -120,6 +119,9 @@ def _check_episodes(params: Params, job: Job, method: Method) -> None:
         return  # only its own fetch needs the folder: a teammate or a GPU box may not have it
     source = open_source(dataset.source)
     classes = split_classes(study.dataset, source, dataset)
+    size, size_at = None, f"datasets.{study.dataset}.images"
+    if isinstance(method, Best):
+        size, size_at = method.size, job.settings_at
     largest = job.test.shapes[-1]
     uses: list[tuple[str, PartName, Shape]] = [
         ("train", "train", job.train),
@@ -148,12 +150,10 @@ def _check_episodes(params: Params, job: Job, method: Method) -> None:
                 "Lower shot or query, or add images."
             )
         updated = method.episodes_per_update * (part == "train")
-        memory = episode_memory(
-            dataset, shape, updated, method.size if isinstance(method, Best) else None
-        )
+        memory = episode_memory(dataset, shape, updated, size)
         if memory > (installed := psutil.virtual_memory().total):
             raise UserError(
                 f"{at}: an episode of {shape.images:,} images needs about {memory / 1e9:,.0f} GB, "
                 f"and this machine has {installed / 1e9:.0f}. Lower way, shot or query, "
-                f"or datasets.{study.dataset}.images.size."
+                f"or {size_at}.size."
             )

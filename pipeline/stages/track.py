@@ -6,12 +6,13 @@ from pipeline.evaluation.graph_results import GraphResults
 from pipeline.evaluation.results import Result, Score, metric_name
 from pipeline.records import Recipe, TrainingRecord
 from pipeline.search.results import SearchResult
+from pipeline.stages.variants import all_ablation_jobs
 
 
 def track() -> None:
     params = load_params(paths.PARAMS)
     with tracking.required():
-        runs = sum(track_job(job) for job in params.jobs)
+        runs = sum(track_job(job) for job in params.jobs + all_ablation_jobs(params))
         searches = (path for path in map(paths.search, params.searches) if path.exists())
         runs += sum(track_search(SearchResult.read(path)) for path in searches)
     print(f"{runs} runs are up to date in MLflow")
@@ -25,7 +26,7 @@ def track_job(job: Job) -> int:
     graphs = GraphResults.read(graph_file) if graph_file.exists() else None
     for name in trained:
         record = TrainingRecord.read(paths.training_record(*name))
-        run = tracking.Run.of(record.recipe)
+        run = tracking.Run.of(record.recipe, variant=job.variant)
         run.log_model(record, paths.model(*name))
         # A result left from before a retraining belongs to another run.
         path = paths.result(*name)

@@ -22,7 +22,7 @@ from pipeline.stages.preflight import checked_params
 from pipeline.stages.recipes import recipe_for
 from pipeline.tracking import LiveRun
 from pipeline.training.checkpoint import Checkpoint
-from pipeline.training.loop import Trainer
+from pipeline.training.loop import DivergedError, Trainer
 from pipeline.training.runtime import Runtime
 
 
@@ -47,8 +47,14 @@ def train_job(job: Job) -> None:
         )
         checkpoint = Checkpoint(paths.checkpoint(*place), recipe.course)
         title = f"{job.group} {job.name} seed {seed}"
-        with LiveRun(recipe) as run, TrainingProgress(title, job.train.episodes, run) as watch:
-            curve = trainer.fit(validator, job.validation.every, checkpoint, watch)
+        with (
+            LiveRun(recipe, job.variant) as run,
+            TrainingProgress(title, job.train.episodes, run) as watch,
+        ):
+            try:
+                curve = trainer.fit(validator, job.validation.every, checkpoint, watch)
+            except DivergedError as error:
+                raise DivergedError(f"{title}: {error}") from None
             card = Card(
                 calibration=_calibration(method, trainer.network, validation_part),
                 architecture=trainer.architecture,

@@ -15,7 +15,7 @@ from pipeline.data.episodes import sample_episodes
 from pipeline.data.parts import Part
 from pipeline.errors import UserError
 from pipeline.methods.method import Method
-from pipeline.records import CurvePoint, best_point
+from pipeline.records import CurvePoint, kept_point
 from pipeline.training.checkpoint import Checkpoint
 from pipeline.training.cuda_graph import GraphedStep
 from pipeline.training.runtime import Runtime
@@ -56,8 +56,7 @@ class Trainer:
             self.network.get_submodule("backbone.body").load_state_dict(pretrained)
         self.optimisers = self._optimisers()
         for group in self._groups():
-            # A tensor, so that a captured step sees it change.
-            group["full_rate"], group["lr"] = group["lr"], torch.zeros([], device=runtime.device)
+            group["full_rate"] = float(group["lr"])
         captured = self._on_gpu and self._capturable
         self._take_step = GraphedStep(self._step) if captured else self._step
 
@@ -75,28 +74,28 @@ class Trainer:
             self.learned.load_state_dict(state["weights"])
             for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
                 optimiser.load_state_dict(saved)
-            curve, best_weights = [CurvePoint(**point) for point in state["curve"]], state["best"]
+            curve, kept_weights = [CurvePoint(**point) for point in state["curve"]], state["kept"]
         elif self.part.preprocessing.backbone:  # training can harm it, so the start competes too
-            curve, best_weights = [self._untrained(validate)], deepcopy(self.network.state_dict())
+            curve, kept_weights = [self._untrained(validate)], deepcopy(self.network.state_dict())
 
         while (start := curve[-1].episode if curve else 0) < self.schedule.episodes:
             stop = min(start + every, self.schedule.episodes)
             with self._seeded(start):
                 loss = self._train(start, stop, observer)
             curve.append(CurvePoint(episode=stop, loss=loss, accuracy=self._validate(validate)))
-            if best_point(curve).episode == stop:
-                best_weights = deepcopy(self.network.state_dict())
+            if kept_point(curve).episode == stop:
+                kept_weights = deepcopy(self.network.state_dict())
             checkpoint.save(
                 {
                     "weights": self.learned.state_dict(),
                     "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
                     "curve": [point.model_dump() for point in curve],
-                    "best": best_weights,
+                    "kept": kept_weights,
                 }
             )
             observer.validated(curve)
 
-        self.network.eval().load_state_dict(best_weights)
+        self.network.eval().load_state_dict(kept_weights)
         return curve
 
     def _passes(self, episode: int, every: int) -> bool:
@@ -122,8 +121,7 @@ class Trainer:
         check_every = _GPU_UPDATES_PER_CHECK if self._on_gpu else 1
         for update, positions in enumerate(self._updates(start, stop)):
             episode = first_episodes[update]
-            for group in self._groups():
-                group["lr"].fill_(group["full_rate"] * self._rate_factor(episode))
+            self._scale_rates(self._rate_factor(episode))
             losses[update] = self._take_step(positions)
             if (update + 1) % check_every == 0 or update + 1 == len(losses):
                 _require_finite(losses, first_episodes)
@@ -144,11 +142,19 @@ class Trainer:
         return self.network
 
     def _optimisers(self) -> list[torch.optim.Optimizer]:
-        weights, rate = self.network.parameters(), self.schedule.learning_rate
-        return [torch.optim.Adam(weights, rate, fused=True, capturable=self._on_gpu)]
+        # The rate is a tensor so that a captured step sees it change.
+        rate = torch.tensor(self.schedule.learning_rate, device=self.runtime.device)
+        return [
+            torch.optim.Adam(self.network.parameters(), rate, fused=True, capturable=self._on_gpu)
+        ]
 
     def _groups(self) -> list[dict[str, Any]]:
         return [group for optimiser in self.optimisers for group in optimiser.param_groups]
+
+    def _scale_rates(self, factor: float) -> None:
+        for group in self._groups():
+            rate = factor * group["full_rate"]
+            group["lr"] = group["lr"].fill_(rate) if self._capturable else rate
 
     def _rate_factor(self, episode: int) -> float:
         halve_every = self.schedule.halve_every
