@@ -75,7 +75,7 @@ studies:
       episodes: 10000
       seed: 2
     graph:
-      encoders: [pn, pn_m, best]
+      encoders: [pn, pn_m]
       validation_episodes: 500
       test_episodes: 10000
       neighbours: [5, 10]
@@ -143,7 +143,7 @@ studies:
       episodes: 10000
       seed: 2
     graph:
-      encoders: [pn, pn_m, best]
+      encoders: [pn, pn_m]
       validation_episodes: 1000
       test_episodes: 10000
       neighbours: [8, 16, 32]

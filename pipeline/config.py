@@ -189,6 +189,9 @@ class GraphSearch(Settings):
     mu: Distinct[Mu]
     sharpness: PositiveFloat
 
+    def covers(self, method: str) -> bool:
+        return method in self.encoders or (method == BEST and bool(self.encoders))
+
     @property
     def grid(self) -> list[GraphSettings]:
         return [

@@ -171,7 +171,7 @@ def test_a_row_gets_its_pages_and_its_runs(project):
         "settings": SETTINGS,
         "ablation": {"episodes": 10, "seeds": [0], "variants": {"plain": {"views": ONE_VIEW}}},
     }
-    edit_params(project.folder, {"best.glyphs": row, "studies.glyphs.graph.encoders": ["best"]})
+    edit_params(project.folder, {"best.glyphs": row})
     project.run("dvc", "repro", "report_best@glyphs", "report_ablation@glyphs")
     project.run("dvc", "repro", "--single-item", "overview")
 

@@ -53,7 +53,7 @@ def checked_params() -> Params:
         for method, settings in study.methods.items():
             build_method(method, settings, f"{at}.{method}")
         for method in study.graph.encoders:
-            _check_place(method, f"studies.{name}.graph.encoders", _MAIN, _OWN)
+            _check_place(method, f"studies.{name}.graph.encoders", _MAIN)
         if missing := [method for method in params.methods if method not in study.methods]:
             raise UserError(f"params.yaml: {at}: add the settings of {listing(missing)}")
     for job in params.jobs + all_ablation_jobs(params):
@@ -89,10 +89,10 @@ def _require_conv4(params: Params, study: str, at: str) -> None:
         raise UserError(f"params.yaml: {at}: its encoder is pretrained")
 
 
-def _check_place(method: str, at: str, *allowed: str) -> None:
+def _check_place(method: str, at: str, expected: str) -> None:
     embeds = issubclass(look_up("method", method, METHODS, at), EmbeddingMethod)
     place = _OWN if method == BEST else _MAIN if embeds else _BASELINE
-    if place not in allowed:
+    if place != expected:
         raise UserError(f"params.yaml: {at}: {method} belongs {place}")
 
 
@@ -128,7 +128,7 @@ def _check_episodes(params: Params, job: Job, method: Method) -> None:
         ("validation", "validation", job.validation),
         ("test", "test", largest),
     ]
-    if job.method in study.graph.encoders:  # `tune` tries the test's shots on validation classes
+    if study.graph.covers(job.method):  # `tune` tries the test's shots on validation classes
         uses.append(("test", "validation", largest.model_copy(update={"way": job.validation.way})))
     for key, part, shape in uses:
         at = f"params.yaml: {job.at}.{key}"

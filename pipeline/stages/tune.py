@@ -8,7 +8,7 @@ from pipeline.evaluation.graph_results import Choices
 def tune(group: str, name: str) -> None:
     params, choices = load_params(paths.PARAMS), []
     job = params.job(group, name)
-    if job.method in params.studies[job.study].graph.encoders:
+    if params.studies[job.study].graph.covers(job.method):
         from pipeline.stages.tune_encoder import tune_encoder  # imports torch
 
         choices = tune_encoder(group, name)
