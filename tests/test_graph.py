@@ -136,7 +136,8 @@ def test_tuning_picks_each_classifiers_most_accurate_settings():
     lists = SETTINGS.model_dump() | {"neighbours": [None], "width": [100, 0.3], "mu": [0.001, 0.3]}
     search = GraphSearch(encoders=[], validation_episodes=40, test_episodes=2, **lists)
     grid = search.grid
-    assert [c.settings for c in choose(search, embeddings, sizes, 0, shape)] == [grid[-1]] * 2
+    chosen = {c.classifier: c.settings for c in choose(search, embeddings, sizes, 0, shape)}
+    assert chosen["spreading"] == chosen["relation"] == grid[-1]
 
     candidates = [(name, settings) for settings in grid for name in GRAPH_CLASSIFIERS]
     together, *apart = (
