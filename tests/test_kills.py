@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import time
+import warnings
 
 import pytest
 
@@ -55,6 +56,10 @@ def test_the_next_repro_ends_as_an_unbroken_one(unbroken, tmp_path, kill, how):
         process.communicate()
     assert process.returncode != 0
 
+    # DVC empties this file to rewrite it, and can't start if killed just then.
+    if (locks := project.folder / ".dvc/tmp/rwlock").read_bytes() == b"":
+        warnings.warn("the kill emptied DVC's rwlock: removed, as the docs say", stacklevel=1)
+        locks.unlink()
     project.repro()
     assert project.files("reports") == reference.files("reports")
     assert runs(project) == runs(reference)
