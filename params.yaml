@@ -63,7 +63,7 @@ studies:
       way: 20
       shot: 1
       query: 5
-      episodes: 4000
+      episodes: 8000
       learning_rate: 0.001
       halve_every: 2000
       precision: auto
@@ -162,8 +162,8 @@ studies:
 searches:
   omniglot_5way:
     seed: 0
-    trials: 6  # for each method that has a range
-    rounds: [500, 1000]  # training episodes, in all, by the end of each round
+    trials: 12  # for each method that has a range
+    rounds: [500, 1500, 3000]  # training episodes, in all, by the end of each round
     keep: 0.33  # the share of each method's trials that goes on to the next round
     methods:  # [lowest, highest], spread on a log scale; or one value, held fixed
       pn: {}
