@@ -91,6 +91,7 @@ stages:
       - pipeline/data/episodes.py
       - pipeline/data/parts.py
       - pipeline/evaluation/clusters.py
+      - pipeline/evaluation/generalisation.py
       - pipeline/evaluation/results.py
       - pipeline/evaluation/scoring.py
       - pipeline/evaluation/testing.py
@@ -213,10 +214,13 @@ stages:
         - pipeline/evaluation/results.py
         - pipeline/evaluation/statistics.py
         - pipeline/records.py
+        - pipeline/reporting/cells.py
+        - pipeline/reporting/effects.py
         - pipeline/reporting/graph_table.py
         - pipeline/reporting/markdown.py
-        - pipeline/reporting/pages.py
         - pipeline/reporting/published.csv
+        - pipeline/reporting/published.py
+        - pipeline/reporting/study_page.py
         - pipeline/reporting/tables.py
         - pipeline/reporting/templates/study.md
         - data/splits/${key}.json
@@ -236,6 +240,8 @@ stages:
         - reports/${key}/differences.csv:
             cache: false
         - reports/${key}/graphs.csv:
+            cache: false
+        - reports/${key}/effects.csv:
             cache: false
         - reports/${key}/models.csv:
             cache: false
@@ -586,6 +592,7 @@ stages:
         - pipeline/records.py
         - pipeline/reporting/ablation.py
         - pipeline/reporting/canvas.py
+        - pipeline/reporting/cells.py
         - pipeline/reporting/markdown.py
         - pipeline/reporting/tables.py
         - pipeline/reporting/templates/ablation.md
@@ -611,8 +618,15 @@ stages:
     cmd: python -m pipeline overview
     deps:
       - pipeline/stages/overview.py
+      - pipeline/reporting/cells.py
+      - pipeline/reporting/claims.py
+      - pipeline/reporting/claims_page.py
+      - pipeline/reporting/effects.py
+      - pipeline/reporting/graph_table.py
       - pipeline/reporting/markdown.py
-      - pipeline/reporting/pages.py
+      - pipeline/reporting/overview_page.py
+      - pipeline/reporting/published.csv
+      - pipeline/reporting/published.py
       - pipeline/reporting/tables.py
       - pipeline/reporting/templates/overview.md
       - reports/metrics  # puts every report stage before this one, which DVC has no list for

@@ -200,6 +200,13 @@ class GraphSearch(Settings):
         ]
 
 
+class MethodEntry(BaseModel):
+    """The other keys are the method's settings, which it declares and checks itself."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+    episodes: PositiveInt | None = None  # for one that learns more slowly than the rest
+
+
 class Study(Settings):
     dataset: Name
     seeds: Distinct[Seed]
@@ -207,8 +214,17 @@ class Study(Settings):
     validation: Validation
     test: Test
     graph: GraphSearch
-    # Each method declares and checks its own settings.
-    methods: dict[Name, dict[str, Any]]
+    methods: dict[Name, MethodEntry]
+
+    @model_validator(mode="after")
+    def _none_is_cut_short(self) -> Self:
+        for method, entry in self.methods.items():
+            if entry.episodes and entry.episodes < self.train.episodes:
+                raise ValueError(
+                    f"methods.{method}.episodes can only lengthen its training, so give "
+                    f"{self.train.episodes} or more, or leave it out (got {entry.episodes})"
+                )
+        return self
 
 
 class Baseline(Settings):
@@ -331,8 +347,10 @@ class Params(Settings):
             own["validation"], settings_at = validation, f"{at}.settings"
         else:
             study, at = self.study(group), f"studies.{group}"
-            settings = look_up("method", name, study.methods)
-            own = dict(study) | {"study": group, "method": name, "settings": settings}
+            entry = look_up("method", name, study.methods)
+            own = dict(study) | {"study": group, "method": name, "settings": entry.model_extra}
+            if entry.episodes:
+                own["train"] = study.train.model_copy(update={"episodes": entry.episodes})
             settings_at = f"{at}.methods.{name}"
         fields = {key: value for key, value in own.items() if key in Job.model_fields}
         return Job(group=group, name=name, at=at, settings_at=settings_at, **fields)

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from pipeline import config
 from pipeline.data.episodes import sample_episodes
+from pipeline.evaluation import generalisation
 from pipeline.evaluation.clusters import cluster_quality, sample_positions
 from pipeline.evaluation.statistics import estimate
 from pipeline.evaluation.testing import score_all
@@ -33,6 +34,29 @@ def test_batched_scoring_equals_one_episode_at_a_time(glyphs, device):
     assert confusion.queries == mistakes.sum(1).tolist()
     np.fill_diagonal(mistakes, 0)
     assert confusion.mistakes == [(a, b, mistakes[a, b]) for a, b in np.argwhere(mistakes)]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_training_sample_holds_training_images_by_class(
+    glyph_data, glyphs, monkeypatch, device
+):
+    split, images = glyph_data
+    monkeypatch.setattr(generalisation, "map_inputs", lambda _: images)
+    test = config.Test(way=[5, 99], shot=[2], query=3, episodes=50, seed=0)
+    sample = generalisation.TrainingSample(split, test, torch.device(device))
+    pixels = sample.images(torch.arange(len(sample), device=device)).flatten(1)
+
+    whole = glyphs("train", device)
+    everything = whole.images(torch.arange(len(whole), device=device)).flatten(1)
+    own = everything.split(whole.class_sizes.tolist())
+    for name, rows in zip(
+        sample.class_names, pixels.split(sample.class_sizes.tolist()), strict=True
+    ):
+        assert (rows[:, None] == own[whole.class_names.index(name)]).all(2).any(1).all()
+
+    perfect = torch.eye(68, device=device)[sample.classes(torch.arange(len(sample), device=device))]
+    [score] = generalisation.score_seen("prototype", prototype, perfect, sample, test)
+    assert (score.shape.way, score.accuracies.mean()) == (5, 100)  # 68 classes can't fill 99 ways
 
 
 def test_intervals_are_scipys():

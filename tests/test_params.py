@@ -45,6 +45,8 @@ def test_other_spellings_read_the_same(params_file, resave):
         ({f"{STUDY}.methods.pn_m.margin": 5}, [f"{STUDY}.methods.pn_m.margin", "(0, 2]"]),
         ({f"{STUDY}.methods.pn.margin": 1}, [f"{STUDY}.methods.pn", "unknown key"]),
         ({f"{STUDY}.methods": {"pn": {}}}, [f"{STUDY}.methods", "pn_m"]),
+        ({f"{STUDY}.methods.pn.episodes": 50}, [STUDY, "methods.pn.episodes", "only lengthen"]),
+        ({f"{STUDY}.methods.pn.episodes": "many"}, [STUDY, "methods.pn.episodes", "'many'"]),
         ({f"{STUDY}.train.way": 0}, [f"{STUDY}.train.way", "2"]),
         ({f"{STUDY}.train.shot": "five"}, [f"{STUDY}.train.shot", "integer", "five"]),
         ({f"{STUDY}.train.learning_rate": float("nan")}, [f"{STUDY}.train.learning_rate"]),
@@ -89,6 +91,12 @@ def test_a_bad_value_is_named_by_its_path(params_file, changes, words):
     with pytest.raises(UserError) as error:
         checked_params()
     assert [word for word in words if word not in str(error.value)] == []
+
+
+def test_one_method_may_train_for_longer(params_file):
+    params_file.write_text(params_file.read_text().replace("pn: {}", "pn: {episodes: 1e3}", 1))
+    plain, margin = (checked_params().job("glyphs", method) for method in ("pn", "pn_m"))
+    assert (plain.train.episodes, plain.settings, margin.train.episodes) == (1000, {}, 600)
 
 
 def test_rounds_between_validations_stop_the_search_alone(params_file):

@@ -80,7 +80,7 @@ def test_each_method_gets_the_same_budget_and_keeps_its_own_best(tmp_path):
         assert [e for m, _, e in workers.done if m == method] == [4] * 8 + [8] * 4 + [12] * 2
     assert [e for m, _, e in workers.done if m == "pn"] == [4, 8, 12]
     pasted = yaml.safe_load(best_yaml(result))
-    assert pasted["pn"] == {}
+    assert "pn" not in pasted  # it has nothing to paste, and may have its own episodes
     assert pasted["pn_m"] == max((r.settings for r in RECIPES[9:]), key=lambda s: s["margin"])
     assert "`pn_m`'s margin" in search_page(result)
 

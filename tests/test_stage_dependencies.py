@@ -48,7 +48,7 @@ UPSTREAM = {
     "ablate": {"data/prepared.py", "data/splits.py"},
     "report": {"data/splits.py"},
     "overview": {
-        "data/splits.py",
+        "evaluation/graph_results.py",
         "evaluation/results.py",
         "evaluation/statistics.py",
         "records.py",
@@ -86,6 +86,8 @@ def test_a_stage_depends_on_the_code_that_it_imports(stage):
         used -= {file for file in used if "best" in file}  # run for `best` alone
     if stage == "train_baseline":
         used.remove("methods/losses.py")  # only the main methods are calibrated
+    if stage in ("evaluate_baseline", "evaluate_best"):
+        used.remove("evaluation/generalisation.py")  # for a study's own methods
     if stage == "evaluate_baseline":
         used.remove("methods/classifiers.py")  # each baseline has its own
     assert used - listed(stage) == set()

@@ -8,14 +8,15 @@ from pipeline.data.episodes import Integers, draw_distinct, first_positions
 from pipeline.evaluation.results import ClusterQuality
 
 Floats = NDArray[np.float32]
-_MOST_CLASSES, _MOST_IMAGES = 100, 2000
 
 
-def sample_positions(class_sizes: Integers, seed: int) -> tuple[Integers, Integers]:
+def sample_positions(
+    class_sizes: Integers, seed: int, most_classes: int = 100, most_images: int = 2000
+) -> tuple[Integers, Integers]:
     """Some classes, in random order, and as many images of each: (classes, samples)."""
     random = np.random.default_rng(seed)
-    classes = random.permutation(len(class_sizes))[:_MOST_CLASSES]
-    samples = min(class_sizes[classes].min(), _MOST_IMAGES // len(classes))
+    classes = random.permutation(len(class_sizes))[:most_classes]
+    samples = min(class_sizes[classes].min(), most_images // len(classes))
     members = draw_distinct(random, class_sizes[classes], samples)
     return classes, first_positions(class_sizes)[classes, None] + members
 

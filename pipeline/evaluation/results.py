@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from pipeline.config import Shape, Test
 from pipeline.files import Record
@@ -40,6 +40,7 @@ class Result(Record):
     transductive: bool
     test: Test
     scores: list[Score]
+    seen: list[Score] = Field(default_factory=list)  # on training classes; main methods only
     confusion: Confusion
     clusters: ClusterQuality | None  # a method that adapts to each episode has no embeddings
 

@@ -12,6 +12,7 @@ from pipeline.config import BEST, WHOLE, Ablation
 from pipeline.records import Recipe, TrainingRecord
 from pipeline.reporting import markdown
 from pipeline.reporting.canvas import colours, label_log_axis, panels
+from pipeline.reporting.cells import spread
 from pipeline.reporting.tables import provenance
 
 # By kind, "full" or "ablation", and by name: a record for each seed.
@@ -73,10 +74,7 @@ def ablation_page(pace: pd.DataFrame, recipe: Recipe, plan: Ablation) -> str:
     final = final_table(pace)
     cells = final.assign(
         work=final.work.map("{:,.0f}%".format),
-        validation=[
-            f"{row.accuracy:.2f}" + f" ({row.seed_std:.2f})" * (row.seeds > 1)
-            for row in final.itertuples()
-        ],
+        validation=[f"{row.accuracy:.2f}{spread(row)}" for row in final.itertuples()],
     )
     full = cells[cells.kind == "full"].rename(columns={"name": "method"})
     variants = cells[cells.kind == "ablation"]

@@ -41,6 +41,19 @@ def graph_table(results: Mapping[str, GraphResults]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(rows[-1]) if rows else ["queries", "transductive"])
 
 
+def relation_gains(graphs: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of `relation`'s gains, over each `control`."""
+    relation = graphs[graphs.classifier == "relation"]
+    return pd.concat(
+        relation.assign(
+            control=name,
+            difference=relation[f"over_{name}"],
+            **{key: relation[f"over_{name}_{key}"] for key in ("ci95", "seed_ci95", "verdict")},
+        )
+        for name in ("inductive", "spreading")
+    )
+
+
 def with_transductive(accuracy: pd.DataFrame, graphs: pd.DataFrame) -> pd.DataFrame:
     """An accuracy table, and after it the graph classifiers' rows on balanced queries."""
     rows = graphs.to_dict("records")

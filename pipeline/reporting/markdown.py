@@ -22,12 +22,14 @@ def table(frame: pd.DataFrame, right: Sequence[str] = ()) -> str:
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
 
 
+def spread(frame: pd.DataFrame, rows: list[str], cells: list[str]) -> pd.DataFrame:
+    """`cells`, one for each row of `frame`, laid out with a column for each setting."""
+    grid = frame.assign(cell=cells).pivot(index=rows, columns="setting", values="cell")
+    return frame[rows].drop_duplicates().join(grid[frame.setting.unique()], on=rows)
+
+
 def wide(frame: pd.DataFrame, rows: list[str], cells: list[str]) -> str:
-    """A table of `cells`, one for each row of `frame`, with a column for each setting."""
-    spread = frame.assign(cell=cells).pivot(index=rows, columns="setting", values="cell")
-    first_seen = pd.MultiIndex.from_frame(frame[rows].drop_duplicates())
-    spread = spread.loc[first_seen, frame.setting.unique()]
-    return table(spread.reset_index(), right=list(spread.columns))
+    return table(spread(frame, rows, cells), right=list(frame.setting.unique()))
 
 
 def render(template: str, **values: Any) -> str:

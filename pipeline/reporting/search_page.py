@@ -28,8 +28,9 @@ def best_yaml(result: SearchResult) -> str:
     """Indented as in `params.yaml`."""
     lines = [f"    # Paste each line over its like, under studies.{result.study}.methods."]
     for method, trial in result.best.items():
-        settings = yaml.safe_dump(trial.recipe.settings, default_flow_style=True, sort_keys=False)
-        lines.append(f"      {method}: {settings.strip()}")
+        if settings := trial.recipe.settings:
+            text = yaml.safe_dump(settings, default_flow_style=True, sort_keys=False)
+            lines.append(f"      {method}: {text.strip()}")
     return "\n".join(lines)
 
 

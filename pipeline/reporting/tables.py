@@ -17,6 +17,7 @@ from pipeline.records import Recipe, kept_point
 
 Results = Mapping[str, Sequence[Result]]  # for each method, one result a seed
 _MOST_CONFUSED = 5
+_LEAD = ("lead", "lead_ci95", "lead_seed_ci95")
 
 
 def accuracy_table(results: Results) -> pd.DataFrame:
@@ -24,7 +25,7 @@ def accuracy_table(results: Results) -> pd.DataFrame:
         {
             "method": method,
             "classifier": score.classifier,
-            **summarise(score.shape, _accuracies(runs, score.shape)),
+            **summarise(score.shape, accuracies(runs, score.shape)),
             "transductive": runs[0].transductive,
             **provenance(runs[0].training.recipe),
         }
@@ -39,7 +40,7 @@ def difference_table(results: Results) -> pd.DataFrame:
     for method, runs in results.items():
         for baseline in (name for name in runs[0].baselines if name in results):
             for shape in runs[0].test.shapes:
-                gains = _accuracies(runs, shape) - _accuracies(results[baseline], shape)
+                gains = accuracies(runs, shape) - accuracies(results[baseline], shape)
                 rows.append(
                     {"method": method, "baseline": baseline}
                     | summarise(shape, gains, "difference")
@@ -56,15 +57,16 @@ def baseline_table(
     table = accuracy_table({runs[0].training.recipe.method: runs})
     leads = []
     for shape in runs[0].test.shapes:
-        lead: dict[str, Any] = {"lead": np.nan, "lead_ci95": np.nan, "verdict": "not compared"}
+        lead: dict[str, Any] = dict.fromkeys(_LEAD, np.nan) | {"verdict": "not compared"}
         if shape in rivals[0].test.shapes:
-            ours, theirs = _accuracies(rivals, shape), _accuracies(runs, shape)
+            ours, theirs = accuracies(rivals, shape), accuracies(runs, shape)
             if len(ours) != len(theirs):  # seeds can't be paired, so each side is its mean
                 ours, theirs = ours.mean(0, keepdims=True), theirs.mean(0, keepdims=True)
             shared = min(ours.shape[1], theirs.shape[1])
             gain = estimate(ours[:, :shared] - theirs[:, :shared])
             verdict = "not counted: shortened" if shortened and gain.mean > 0 else gain.verdict
-            lead = {"lead": gain.mean, "lead_ci95": gain.ci95, "verdict": verdict}
+            lead = dict(zip(_LEAD, (gain.mean, gain.ci95, gain.seed_ci95), strict=True))
+            lead["verdict"] = verdict
         leads.append({"shortened": shortened, "against": rivals[0].training.recipe.method} | lead)
     return table.join(pd.DataFrame(leads))
 
@@ -122,6 +124,15 @@ def provenance(recipe: Recipe) -> dict[str, str]:
     return {"schedule": schedule, "data": recipe.data}
 
 
+def schedules(table: pd.DataFrame) -> str:
+    """An accuracy table's schedule. If it has several, each names its methods."""
+    groups = table.groupby("schedule", sort=False).method.unique()
+    return " and ".join(
+        schedule + f" ({', '.join(methods)})" * (len(groups) > 1)
+        for schedule, methods in groups.items()
+    )
+
+
 def with_setting(table: pd.DataFrame) -> pd.DataFrame:
     """The table with a column that names each row's way and shot."""
     settings = [f"{row.way}-way {row.shot}-shot" for row in table.itertuples()]
@@ -132,16 +143,16 @@ def to_csv(table: pd.DataFrame, decimals: int = 2) -> str:
     return table.to_csv(index=False, float_format=f"{{:z.{decimals}f}}".format, lineterminator="\n")
 
 
-def to_metrics(table: pd.DataFrame) -> str:
+def to_metrics(table: pd.DataFrame, beside: str = "") -> str:
     """An accuracy table as JSON for `dvc metrics`."""
-    # The overview depends on these files, so they must change whenever the table does.
-    digest = hashlib.sha256(to_csv(table).encode()).hexdigest()[:12]
-    metrics = {"data": table.data[0], "schedule": table.schedule[0], "table": digest}
+    # The overview depends on these files, so they must change with the table and its `beside`.
+    digest = hashlib.sha256((to_csv(table) + beside).encode()).hexdigest()[:12]
+    metrics = {"data": table.data[0], "schedule": schedules(table), "table": digest}
     for row in table.itertuples():
         name = f"{row.method}+{row.classifier}" if row.transductive else row.method
         metrics.setdefault(name, {})[metric_name(row.way, row.shot)] = round(row.accuracy, 2)
     return json.dumps(metrics, indent=2, ensure_ascii=False)
 
 
-def _accuracies(runs: Sequence[Result], shape: Shape) -> NDArray[np.float64]:
+def accuracies(runs: Sequence[Result], shape: Shape) -> NDArray[np.float64]:
     return np.stack([s.accuracies for run in runs for s in run.scores if s.shape == shape])

@@ -6,6 +6,7 @@ from pipeline import paths
 from pipeline.data.parts import open_part
 from pipeline.data.splits import Split
 from pipeline.evaluation.clusters import cluster_quality, sample_positions
+from pipeline.evaluation.generalisation import TrainingSample, score_seen
 from pipeline.evaluation.results import Result
 from pipeline.evaluation.scoring import embed
 from pipeline.evaluation.testing import inductive_classifier, score_all
@@ -23,6 +24,7 @@ def evaluate(group: str, name: str) -> None:
     part = open_part(split, "test", runtime.device)
     upright = part.class_sizes[: len(split.classes["test"])]
     sample_classes, positions = sample_positions(upright, job.test.seed)
+    trained_on = TrainingSample(split, job.test, runtime.device) if group == job.study else None
 
     for seed in job.seeds:
         place = group, name, seed
@@ -31,12 +33,17 @@ def evaluate(group: str, name: str) -> None:
         classifier = inductive_classifier(method, network)
         scores, confusion = score_all(method.classifier, classifier, embeddings, part, job.test)
         sample = embeddings.cpu().numpy()[positions]
+        seen = []
+        if trained_on:
+            embeddings = embed(network, trained_on)
+            seen = score_seen(method.classifier, classifier, embeddings, trained_on, job.test)
         result = Result(
             training=TrainingRecord.read(paths.training_record(*place)),
             baselines=list(method.baselines),
             transductive=method.transductive,
             test=job.test,
             scores=scores,
+            seen=seen,
             confusion=confusion,
             clusters=None if method.adapts else cluster_quality(sample),
         )

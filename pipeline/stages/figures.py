@@ -15,11 +15,10 @@ def figures(study: str) -> None:
     params = load_params(paths.PARAMS)
     results, folder = read_results(params, study), paths.figures(study)
     recipes = {method: runs[0].training.recipe for method, runs in results.items()}
-    caption = "{data}; trained for {schedule}.".format_map(
-        tables.provenance(recipes[params.methods[0]])
-    )
+    accuracy = tables.accuracy_table(results)
+    caption = f"{accuracy.data[0]}; trained for {tables.schedules(accuracy)}."
 
-    draw_accuracy(tables.accuracy_table(results), folder / "accuracy.png", caption)
+    draw_accuracy(accuracy, folder / "accuracy.png", caption)
     draw_curves(tables.curve_table(results), folder / "curves.png", caption)
     if len(differences := tables.difference_table(results)):
         draw_differences(differences, folder / "differences.png", caption)

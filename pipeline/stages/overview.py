@@ -8,7 +8,8 @@ from pipeline import paths
 from pipeline.config import BEST, PretrainedImages, load_params
 from pipeline.errors import UserError
 from pipeline.files import write_text
-from pipeline.reporting.pages import overview_page
+from pipeline.reporting.claims import DATA_OF
+from pipeline.reporting.overview_page import Reports, overview_page
 from pipeline.reporting.tables import to_csv
 
 
@@ -25,17 +26,26 @@ def overview() -> None:
     own = own.assign(row="", shortened=False)
     everything = pd.concat([own, *others])[own.columns]
     write_text(paths.REPORTS / "results.csv", to_csv(everything))
-    not_run = [
-        name for name in (*params.studies, *params.baselines) if name not in studies | baselines
-    ]
-    ablated = [name for name in params.best if (paths.best_report(name) / "README.md").exists()]
+
     pretrained = [
         name
-        for name in studies
-        if isinstance(params.datasets[params.studies[name].dataset].images, PretrainedImages)
+        for name, study in params.studies.items()
+        if isinstance(params.datasets[study.dataset].images, PretrainedImages)
     ]
-    page = overview_page(studies, baselines, best, ablated, pretrained, not_run)
-    write_text(paths.REPORTS / "README.md", page)
+    thesis = [name for name in params.studies if name in DATA_OF and name not in pretrained]
+    reports = Reports(
+        studies=studies,
+        effects=_read({study: paths.REPORTS / study / "effects.csv" for study in thesis}),
+        baselines=baselines,
+        best=best,
+        thesis=thesis,
+        ablated=[name for name in params.best if (paths.best_report(name) / "README.md").exists()],
+        pretrained=pretrained,
+        not_run=[
+            name for name in params.studies | params.baselines if name not in studies | baselines
+        ],
+    )
+    write_text(paths.REPORTS / "README.md", overview_page(reports))
     print(f"Wrote {paths.REPORTS / 'README.md'}")
 
 

@@ -50,8 +50,8 @@ def checked_params() -> Params:
         _require_conv4(params, name, f"best.{name}")
     for name, study in params.studies.items():
         at = f"studies.{name}.methods"
-        for method, settings in study.methods.items():
-            build_method(method, settings, f"{at}.{method}")
+        for method in study.methods:
+            build_method(method, params.job(name, method).settings, f"{at}.{method}")
         for method in study.graph.encoders:
             _check_place(method, f"studies.{name}.graph.encoders", _MAIN)
         if missing := [method for method in params.methods if method not in study.methods]:
