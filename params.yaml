@@ -63,7 +63,7 @@ studies:
       way: 20
       shot: 1
       query: 5
-      episodes: 8000
+      episodes: 12000
       learning_rate: 0.001
       halve_every: 2000
       precision: auto
