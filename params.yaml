@@ -85,10 +85,10 @@ studies:
       sharpness: 12
     methods:
       pn: {}
-      pn_unit: {scale: 26.9}
-      pn_m: {margin: 0.5, alpha: 0.2}
-      mn: {scale: 53.8}
-      mn_m: {margin: 0.5, alpha: 0.2, scale: 20}
+      pn_unit: {scale: 41.5}
+      pn_m: {margin: 0.358, alpha: 0.178}
+      mn: {scale: 83}
+      mn_m: {margin: 0.358, alpha: 0.178, scale: 83}
 
   omniglot_20way:
     dataset: omniglot
