@@ -101,7 +101,7 @@ studies:
       learning_rate: 0.001
       halve_every: 2000
       precision: auto
-    validation: {way: 20, shot: 1, query: 5, episodes: 1000, every: 250, seed: 1}
+    validation: {way: 20, shot: 1, query: 5, episodes: 1000, every: 500, seed: 1}
     test:
       way: [20]
       shot: [1, 5]
@@ -173,15 +173,15 @@ searches:
 
   omniglot_20way:
     seed: 0
-    trials: 8
+    trials: 6
     rounds: [500, 1500]
-    keep: 0.25
-    methods:
-      pn: {}
-      pn_unit: {scale: [2, 64]}
-      pn_m: {margin: [0.25, 1.4], alpha: [0.05, 0.8]}
-      mn: {scale: [4, 128]}
-      mn_m: {margin: [0.25, 1.4], alpha: [0.05, 0.8], scale: 20}
+    keep: 0.33
+    methods:  # around the values that did well in omniglot_5way
+      pn_unit: {scale: [10, 100]}
+      pn_m: {margin: [0.2, 0.8], alpha: [0.1, 0.7]}
+      mn: {scale: [20, 200]}
+      # A 1-shot validation can't tell mn_m's scales apart, so the study gives it mn's.
+      mn_m: {margin: [0.2, 0.8], alpha: [0.1, 0.7], scale: 80}
 
   mini_imagenet:
     seed: 0
