@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from pipeline.errors import UserError, listing
+from pipeline.files import write_text
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries these inside the package. In a checkout they lie beside it.
@@ -28,10 +29,15 @@ def init(folder: Path) -> None:
     for name in _FILES:
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copyfile(_TEMPLATE / name, folder / name)
-    params = folder / "params.yaml"
-    params.write_text(_offline_only(params.read_text("utf-8")), "utf-8", newline="\n")
+    for name, trim in (("params.yaml", _offline_only), (".dvc/config", _without_remote)):
+        write_text(folder / name, trim((folder / name).read_text("utf-8")))
     subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
     print(f"Made a project in {folder}. Run `dvc repro` there, then `mlflow ui`.")
+
+
+def _without_remote(config: str) -> str:
+    """Our remote is a folder in Git, which is no place for models of one's own images."""
+    return re.sub(r"^ +remote = .*\n|^\['remote (?s:.*)", "", config, flags=re.MULTILINE)
 
 
 def _offline_only(params: str) -> str:
