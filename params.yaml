@@ -84,7 +84,7 @@ studies:
       mu: [0.1, 0.3, 1]
       sharpness: 12
     methods:
-      pn: {}
+      pn: {episodes: 16000}  # it takes longer to level off
       pn_unit: {scale: 41.5}
       pn_m: {margin: 0.358, alpha: 0.178}
       mn: {scale: 83}
