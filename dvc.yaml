@@ -631,6 +631,7 @@ stages:
       - pipeline/reporting/templates/overview.md
       - reports/metrics  # puts every report stage before this one, which DVC has no list for
     params:
+      - datasets
       - studies
       - baselines
     outs:

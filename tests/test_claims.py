@@ -76,7 +76,7 @@ def front_page(tmp_path, monkeypatch):
             write(f"{name}/results.csv", tables.accuracy_table(results))
             write(f"{name}/effects.csv", effect_table(results, graph_table({})), 4)
         for method, accuracy, shortened in rivals:
-            runs = study({method: accuracy})[method]
+            runs = study({method: accuracy}, seeds=1)[method]
             table = tables.baseline_table(runs, studies["mini_imagenet"]["pn_m"], shortened)
             write(f"baselines/{method}_mini_imagenet.csv", table.assign(study="mini_imagenet"))
         overview()
@@ -119,6 +119,7 @@ def test_a_study_that_has_not_run_is_not_answered_by_another(front_page):
     [
         ({"rising": ["pn"]}, 3, "still improving: pn"),
         ({"rising": ["mn_m"]}, 4, "still improving: mn_m"),
+        ({"rising": ["pn_m", "mn_m"]}, 8, "still improving: pn_m, mn_m"),
         ({"seeds": 1}, 3, "one seed: pn"),
     ],
 )
@@ -141,6 +142,28 @@ def test_a_shortened_baseline_can_refute_but_not_support(front_page, accuracy, s
     assert verdicts[5].mini.startswith(verdict)
 
 
+def test_a_baselines_win_over_an_unfinished_pn_m_is_not_counted(front_page):
+    _, verdicts = front_page([("maml", 70, False)], mini_imagenet=study(rising=["pn_m"]))
+    assert verdicts[5].mini.startswith("**not testable here** (still improving: pn_m;")
+
+
+def test_a_studys_name_does_not_make_it_the_thesiss(front_page, tmp_path):
+    edit_params(tmp_path, {"studies.mini_imagenet.dataset": "glyphs"})
+    text, verdicts = front_page(mini_imagenet=study())
+    assert (verdicts, "## [mini_imagenet]" in text) == ({}, True)
+
+
+def test_a_result_from_before_the_gap_was_measured_still_opens():
+    results = study()
+    results["pn"] = [Result(**run.model_dump(exclude={"seen"})) for run in results["pn"]]
+    table = effect_table(results, pd.DataFrame())
+    assert set(table[table.baseline == "pn"].measure) == {
+        "accuracy",
+        "silhouette",
+        "distance_ratio",
+    }
+
+
 def test_a_pretrained_encoder_says_nothing_of_the_thesis(front_page, tmp_path):
     images = {"pretrained": "resnet18", "size": 84, "frozen": True}
     edit_params(tmp_path, {"datasets.mini_imagenet.images": images})
@@ -150,9 +173,8 @@ def test_a_pretrained_encoder_says_nothing_of_the_thesis(front_page, tmp_path):
 
 @pytest.mark.parametrize(("ci95", "seed_ci95"), [(0.1, 1.1), (1.1, 0.1)])
 def test_a_difference_must_clear_both_intervals(ci95, seed_ci95):
-    effect = SimpleNamespace(method="a", baseline="b", method_handicap=None, baseline_handicap=None)
-    vars(effect).update(difference=1, ci95=ci95, seed_ci95=seed_ci95)
-    assert claims.judge(effect, sign=1, least=0) == (claims.UNCLEAR, None)
+    effect = SimpleNamespace(difference=1, ci95=ci95, seed_ci95=seed_ci95)
+    assert claims.judge(effect, claims.Comparison("a", "b"), least=0) == (claims.UNCLEAR, None)
 
 
 def test_the_gaps_interval_is_that_of_a_paired_t_test():

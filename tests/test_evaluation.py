@@ -10,7 +10,7 @@ from pipeline import config
 from pipeline.data.episodes import sample_episodes
 from pipeline.evaluation import generalisation
 from pipeline.evaluation.clusters import cluster_quality, sample_positions
-from pipeline.evaluation.statistics import estimate
+from pipeline.evaluation.statistics import estimate, pooled_difference
 from pipeline.evaluation.testing import score_all
 from pipeline.methods.classifiers import prototype
 from tests.support import DEVICES
@@ -65,6 +65,15 @@ def test_intervals_are_scipys():
     for half_width, axis in ((result.ci95, 0), (result.seed_ci95, 1)):
         interval = stats.ttest_1samp(values.mean(axis), 0).confidence_interval()
         assert (result.mean - half_width, result.mean + half_width) == pytest.approx(interval)
+
+
+@pytest.mark.parametrize("seeds", [1, 5])
+def test_the_interval_over_unpaired_seeds_is_scipys(seeds):
+    random = np.random.default_rng(0)
+    a, b = random.normal(90, 5, size=(3, 50)), random.normal(88, 5, size=(seeds, 50))
+    result = pooled_difference(a, b)
+    interval = stats.ttest_ind(a.mean(1), b.mean(1)).confidence_interval()
+    assert result.mean + np.array([-1, 1]) * result.seed_ci95 == pytest.approx(interval)
 
 
 def test_intervals_cover_the_truth_19_times_in_20():

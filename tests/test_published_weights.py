@@ -1,6 +1,7 @@
 """DVC's default remote, which lies in the repository."""
 
 import json
+import subprocess
 
 import pandas as pd
 import torch
@@ -17,12 +18,14 @@ def test_the_remote_is_small_and_holds_only_models_and_searches_that_open():
     def stored(md5):
         return FILES / md5[:2] / md5[2:]
 
-    listings = list(FILES.glob("*/*.dir"))
+    tracked = subprocess.check_output(["git", "ls-files"], cwd=FILES, text=True)
+    files = {FILES / name for name in tracked.split()}
+    listings = [file for file in files if file.suffix == ".dir"]
     entries = [entry for listing in listings for entry in json.loads(listing.read_text())]
     assert entries
-    for other in set(FILES.glob("*/*")) - {*listings, *(stored(e["md5"]) for e in entries)}:
+    for other in files - {*listings, *(stored(e["md5"]) for e in entries)}:
         assert SearchResult.read(other).trials
-    assert sum(file.stat().st_size for file in FILES.glob("*/*")) <= 30_000_000
+    assert sum(file.stat().st_size for file in files) <= 30_000_000
     for entry in entries:
         if entry["relpath"].endswith(".json"):
             assert TrainingRecord.read(stored(entry["md5"])).curve

@@ -29,6 +29,17 @@ def estimate(values: NDArray[np.float64]) -> Estimate:
     return Estimate(float(values.mean()), _ci95(by_episode), _std(by_seed), _ci95(by_seed))
 
 
+def pooled_difference(a: NDArray[np.float64], b: NDArray[np.float64]) -> Estimate:
+    """a − b on the same episodes, with seeds that can't be paired.
+
+    The two are taken to vary alike over seeds, so one side may have a single seed.
+    """
+    freedom = len(a) + len(b) - 2
+    variance = sum(len(side) * side.mean(1).var() for side in (a, b)) / freedom
+    seed_ci95 = stdtrit(freedom, 0.975) * np.sqrt(variance * (1 / len(a) + 1 / len(b)))
+    return estimate((a.mean(0) - b.mean(0))[None])._replace(seed_ci95=float(seed_ci95))
+
+
 def unpaired_difference(a: Estimate, a_seeds: int, b: Estimate, b_seeds: int) -> Estimate:
     """a − b from their summaries alone, with Welch's interval over seeds.
 

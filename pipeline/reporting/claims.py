@@ -1,6 +1,6 @@
 """The thesis's claims, and the rule that turns measured differences into verdicts."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ PROTOCOL = {
     },
     MINI: {"5-way 1-shot": "mini_imagenet", "5-way 5-shot": "mini_imagenet"},
 }
+SOURCES = {OMNIGLOT: "omniglot", MINI: "mini_imagenet"}
 DATA_OF = {study: data for data, tests in PROTOCOL.items() for study in tests.values()}
 
 # A claim takes the first of these that any of its tests has.
@@ -109,9 +110,9 @@ class Finding(NamedTuple):
         """The percentage of a clear gain that is left against the control."""
         if self.effect is None or self.control is None:
             return None
-        if not self.comparison.sign * self.effect.difference > _uncertainty(self.effect):
+        if not self.comparison.sign * self.effect.difference > uncertainty(self.effect):
             return None
-        return max(100 * self.control.difference / self.effect.difference, 0)
+        return float(np.clip(100 * self.control.difference / self.effect.difference, 0, 100))
 
 
 def gather(effects: Mapping[str, pd.DataFrame], baselines: list[pd.DataFrame]) -> pd.DataFrame:
@@ -122,11 +123,13 @@ def gather(effects: Mapping[str, pd.DataFrame], baselines: list[pd.DataFrame]) -
         for row in table.fillna({"setting": ""}).to_dict("records")
         if not row["setting"] or PROTOCOL[DATA_OF[study]].get(row["setting"]) == study
     ]
+    handicaps = {(r["study"], r["method"]): r["method_handicap"] for r in rows}
     rows += [
         {"study": row.study, "data": DATA_OF[row.study], "test": row.setting}
         | {"measure": "accuracy", "method": row.against, "baseline": row.method}
         | {"difference": row.lead, "ci95": row.lead_ci95}
         | {"seed_ci95": getattr(row, "lead_seed_ci95", np.nan)}
+        | {"method_handicap": handicaps.get((row.study, row.against))}
         | {"baseline_handicap": "shortened" if row.shortened else np.nan}
         for table in baselines
         for row in with_setting(table).dropna(subset="lead").itertuples()
@@ -134,53 +137,41 @@ def gather(effects: Mapping[str, pd.DataFrame], baselines: list[pd.DataFrame]) -
     return pd.DataFrame(rows, columns=["study", "test", *COLUMNS])
 
 
-def examine(claim: Claim, evidence: pd.DataFrame) -> list[Finding]:
-    return [
-        _finding(claim, pair, evidence[evidence.data == data], data, test)
-        for data, tests in PROTOCOL.items()
-        for pair in claim.comparisons
-        if pair.only in ("", data)
-        for test in (dict.fromkeys(tests.values()) if pair.measure in _OF_CLUSTERS else tests)
-    ]
+def examine(claim: Claim, evidence: pd.DataFrame, ran: Container[str]) -> list[Finding]:
+    """`ran` holds the studies that have a report."""
+    findings = []
+    for data, studies in PROTOCOL.items():
+        for pair in (pair for pair in claim.comparisons if pair.only in ("", data)):
+            tests = {s: s for s in studies.values()} if pair.measure in _OF_CLUSTERS else studies
+            for test, study in tests.items():
+                key = evidence[["data", "test", "measure", "method"]]
+                own = evidence[(key == [data, test, pair.measure, pair.method]).all(axis=1)]
+                effect, control = (_least(own, name) for name in (pair.baseline, pair.control))
+                if effect is not None:
+                    outcome = judge(effect, pair, claim.least)
+                elif study in ran:
+                    missing = pair.baseline if len(own) else pair.method
+                    outcome = UNTESTABLE, Obstacle("no result", missing)
+                else:
+                    outcome = UNTESTABLE, Obstacle("not run", study)
+                findings.append(Finding(pair, data, test, effect, control, *outcome))
+    return findings
 
 
-def _finding(
-    claim: Claim, pair: Comparison, evidence: pd.DataFrame, data: str, test: str
-) -> Finding:
-    own = evidence[
-        (evidence.test == test)
-        & (evidence.measure == pair.measure)
-        & (evidence.method == pair.method)
-    ]
-    # If a baseline has several rows, its strongest counts.
-    effect, control = (
-        next(own[own.baseline == name].sort_values("difference").itertuples(), None)
-        for name in (pair.baseline, pair.control)
-    )
-    if effect is not None:
-        return Finding(pair, data, test, effect, control, *judge(effect, pair.sign, claim.least))
-    study = PROTOCOL[data].get(test, test)
-    obstacle = (
-        Obstacle("no result", pair.baseline if len(own) else pair.method)
-        if study in set(evidence.study)
-        else Obstacle("not run", study)
-    )
-    return Finding(pair, data, test, None, control, UNTESTABLE, obstacle)
-
-
-def judge(effect: Any, sign: int, least: float) -> tuple[str, Obstacle | None]:
-    excess = sign * effect.difference - least
-    loser, handicap = (
-        (effect.baseline, effect.baseline_handicap)
-        if excess > 0
-        else (effect.method, effect.method_handicap)
-    )
-    if abs(excess) <= _uncertainty(effect):
+def judge(effect: Any, pair: Comparison, least: float) -> tuple[str, Obstacle | None]:
+    excess = pair.sign * effect.difference - least
+    if abs(excess) <= uncertainty(effect):
         return UNCLEAR, None
-    if pd.notna(handicap):
-        return UNTESTABLE, Obstacle(handicap, loser)
+    sides = [
+        Obstacle(effect.method_handicap, pair.method),
+        Obstacle(effect.baseline_handicap, pair.baseline),
+    ]
+    # Too little training excuses the loser. It narrows the gap, so there it may explain a win too.
+    for side in sides if pair.measure == "gap" else [sides[1] if excess > 0 else sides[0]]:
+        if pd.notna(side.reason):
+            return UNTESTABLE, side
     if np.isnan(effect.seed_ci95):
-        return UNTESTABLE, Obstacle("one seed", effect.baseline)
+        return UNTESTABLE, Obstacle("one seed", pair.baseline)
     return SUPPORTED if excess > 0 else REFUTED, None
 
 
@@ -188,6 +179,11 @@ def overall(findings: list[Finding]) -> str:
     return min((finding.verdict for finding in findings), key=VERDICTS.index)
 
 
-def _uncertainty(effect: Any) -> float:
+def uncertainty(effect: Any) -> float:
     """The wider of the two intervals. NaN with one seed, which no comparison passes."""
     return float(np.maximum(np.nan_to_num(effect.ci95), effect.seed_ci95))
+
+
+def _least(effects: pd.DataFrame, baseline: str) -> Any:
+    """If a baseline has several rows, its strongest counts."""
+    return next(effects[effects.baseline == baseline].sort_values("difference").itertuples(), None)

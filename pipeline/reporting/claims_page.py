@@ -1,5 +1,6 @@
 """The claims' verdicts and the differences behind them, as Markdown."""
 
+from collections.abc import Container
 from typing import Any
 
 import pandas as pd
@@ -18,10 +19,10 @@ _MEASURES = {
 }
 
 
-def claims_section(evidence: pd.DataFrame) -> dict[str, Any]:
+def claims_section(evidence: pd.DataFrame, ran: Container[str]) -> dict[str, Any]:
     summary, details = [], []
     for number, claim in enumerate(claims.CLAIMS, 1):
-        findings = claims.examine(claim, evidence)
+        findings = claims.examine(claim, evidence, ran)
         verdicts = {
             data: _verdict(own)
             for data in claims.PROTOCOL
@@ -58,14 +59,22 @@ def _differences(findings: list[Finding]) -> str:
         cell = _STYLES.get(finding.verdict, "{}").format(_cell(finding.effect, finding))
         cells.setdefault(row, {})[column] = cell
         if finding.control is not None:
-            left = "" if finding.share_left is None else f" ({finding.share_left:.0f}% left)"
             row = f"{_MEASURES[pair.measure]}{pair.method} against {pair.control}"
-            cells.setdefault(row, {})[column] = _cell(finding.control, finding) + left
+            cells.setdefault(row, {})[column] = _cell(finding.control, finding) + _left(finding)
     table = pd.DataFrame([{"": row} | columns for row, columns in cells.items()])
     return markdown.table(table, right=list(table.columns[1:])) if cells else ""
+
+
+def _left(finding: Finding) -> str:
+    if (share := finding.share_left) is None:
+        return ""
+    amount = {0: "none", 100: "all"}.get(round(share), f"{share:.0f}%")
+    unclear = share > 0 and abs(finding.control.difference) <= claims.uncertainty(finding.control)
+    return f" ({amount} left{', unclear' * unclear})"
 
 
 def _cell(effect: Any, finding: Finding) -> str:
     decimals = 3 if finding.test in claims.DATA_OF else 2  # a cluster's measures lie within ±1
     interval = "" if pd.isna(effect.seed_ci95) else f" ± {effect.seed_ci95:.{decimals}f}"
-    return f"{effect.difference:+z.{decimals}f}{interval}"
+    wider = f" [{effect.ci95:.{decimals}f}]" * (effect.ci95 > effect.seed_ci95)
+    return f"{effect.difference:+z.{decimals}f}{interval}{wider}"

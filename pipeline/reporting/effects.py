@@ -62,8 +62,10 @@ def _margin_effects(results: Results) -> Iterator[dict[str, Any]]:
     }
     for method in (name for name in _RIVALS if name in results):
         for baseline in (name for name in _RIVALS[method] if name in results):
-            for (measure, setting), values in measures[method].items():
-                effect = estimate(values - measures[baseline][measure, setting])
+            ours, theirs = measures[method], measures[baseline]
+            for measure, setting in (key for key in ours if key in theirs):
+                values = ours[measure, setting] - theirs[measure, setting]
+                effect = estimate(values)
                 yield (
                     {"measure": measure, "method": method, "baseline": baseline}
                     | {"setting": setting, "seeds": len(values), "difference": effect.mean}

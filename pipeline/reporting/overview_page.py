@@ -33,10 +33,11 @@ def overview_page(reports: Reports) -> str:
     rivals = [
         t.assign(row=row) for row, t in reports.baselines.items() if t.study[0] in reports.thesis
     ]
+    evidence = claims.gather(reports.effects, rivals)
     datasets = (_dataset(name, reports, rivals) for name in claims.PROTOCOL)
     return markdown.render(
         "overview.md",
-        claims=claims_section(claims.gather(reports.effects, rivals)) if reports.effects else None,
+        claims=claims_section(evidence, reports.studies) if reports.effects else None,
         level=LEVEL,
         effects=list(reports.effects),
         datasets=[dataset for dataset in datasets if dataset],

@@ -18,8 +18,8 @@ def beside_published(dataset: str, ours: pd.DataFrame) -> str:
     )
     theirs = pd.read_csv(Path(__file__).with_name("published.csv"), dtype=str, na_filter=False)
     theirs = theirs[(theirs.dataset == dataset) & theirs.trained_on.isin(["", *ours.trained_on])]
-    settings = [name for name in ours.setting.unique() if name in theirs and theirs[name].any()]
-    if not settings:
+    settings = list(ours.setting.unique())
+    if not theirs.filter(settings).any(axis=None):
         return ""
     rows = ["method", "name", "trained_on", "source"]
     both = pd.concat([markdown.spread(ours, rows, list(ours.cell)), theirs])

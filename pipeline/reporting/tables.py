@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pipeline.config import Shape
 from pipeline.evaluation.results import Result, metric_name
-from pipeline.evaluation.statistics import estimate
+from pipeline.evaluation.statistics import estimate, pooled_difference
 from pipeline.records import Recipe, kept_point
 
 Results = Mapping[str, Sequence[Result]]  # for each method, one result a seed
@@ -60,10 +60,9 @@ def baseline_table(
         lead: dict[str, Any] = dict.fromkeys(_LEAD, np.nan) | {"verdict": "not compared"}
         if shape in rivals[0].test.shapes:
             ours, theirs = accuracies(rivals, shape), accuracies(runs, shape)
-            if len(ours) != len(theirs):  # seeds can't be paired, so each side is its mean
-                ours, theirs = ours.mean(0, keepdims=True), theirs.mean(0, keepdims=True)
-            shared = min(ours.shape[1], theirs.shape[1])
-            gain = estimate(ours[:, :shared] - theirs[:, :shared])
+            ours, theirs = ours[:, : theirs.shape[1]], theirs[:, : ours.shape[1]]
+            paired = len(ours) == len(theirs)
+            gain = estimate(ours - theirs) if paired else pooled_difference(ours, theirs)
             verdict = "not counted: shortened" if shortened and gain.mean > 0 else gain.verdict
             lead = dict(zip(_LEAD, (gain.mean, gain.ci95, gain.seed_ci95), strict=True))
             lead["verdict"] = verdict

@@ -8,7 +8,7 @@ from pipeline import paths
 from pipeline.config import BEST, PretrainedImages, load_params
 from pipeline.errors import UserError
 from pipeline.files import write_text
-from pipeline.reporting.claims import DATA_OF
+from pipeline.reporting.claims import DATA_OF, SOURCES
 from pipeline.reporting.overview_page import Reports, overview_page
 from pipeline.reporting.tables import to_csv
 
@@ -32,7 +32,13 @@ def overview() -> None:
         for name, study in params.studies.items()
         if isinstance(params.datasets[study.dataset].images, PretrainedImages)
     ]
-    thesis = [name for name in params.studies if name in DATA_OF and name not in pretrained]
+    thesis = [
+        name
+        for name, study in params.studies.items()
+        if name in DATA_OF
+        and name not in pretrained
+        and params.datasets[study.dataset].source.name == SOURCES[DATA_OF[name]]
+    ]
     reports = Reports(
         studies=studies,
         effects=_read({study: paths.REPORTS / study / "effects.csv" for study in thesis}),
