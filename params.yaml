@@ -63,7 +63,7 @@ studies:
       way: 20
       shot: 1
       query: 5
-      episodes: 12000
+      episodes: 16000
       learning_rate: 0.001
       halve_every: 2000
       precision: auto
@@ -84,7 +84,7 @@ studies:
       mu: [0.1, 0.3, 1]
       sharpness: 12
     methods:
-      pn: {episodes: 16000}  # it takes longer to level off
+      pn: {}
       pn_unit: {scale: 41.5}
       pn_m: {margin: 0.358, alpha: 0.178}
       mn: {scale: 83}
