@@ -56,11 +56,11 @@ def _differences(findings: list[Finding]) -> str:
         pair, column = finding.comparison, f"{finding.data} {finding.test}"
         column = finding.test if finding.test in claims.DATA_OF else column
         row = f"{_MEASURES[pair.measure]}{pair.method} against {pair.baseline}"
-        cell = _STYLES.get(finding.verdict, "{}").format(_cell(finding.effect, finding))
+        cell = _STYLES.get(finding.verdict, "{}").format(_cell(finding.effect))
         cells.setdefault(row, {})[column] = cell
         if finding.control is not None:
             row = f"{_MEASURES[pair.measure]}{pair.method} against {pair.control}"
-            cells.setdefault(row, {})[column] = _cell(finding.control, finding) + _left(finding)
+            cells.setdefault(row, {})[column] = _cell(finding.control) + _left(finding)
     table = pd.DataFrame([{"": row} | columns for row, columns in cells.items()])
     return markdown.table(table, right=list(table.columns[1:])) if cells else ""
 
@@ -73,8 +73,8 @@ def _left(finding: Finding) -> str:
     return f" ({amount} left{', unclear' * unclear})"
 
 
-def _cell(effect: Any, finding: Finding) -> str:
-    decimals = 3 if finding.test in claims.DATA_OF else 2  # a cluster's measures lie within ±1
+def _cell(effect: Any) -> str:
+    decimals = 3 if abs(effect.difference) < 0.2 else 2  # or rounding would hide what decided it
     interval = "" if pd.isna(effect.seed_ci95) else f" ± {effect.seed_ci95:.{decimals}f}"
     wider = f" [{effect.ci95:.{decimals}f}]" * (effect.ci95 > effect.seed_ci95)
     return f"{effect.difference:+z.{decimals}f}{interval}{wider}"
