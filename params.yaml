@@ -119,10 +119,10 @@ studies:
       sharpness: 12
     methods:
       pn: {}
-      pn_unit: {scale: 10}
-      pn_m: {margin: 0.5, alpha: 0.2}
-      mn: {scale: 20}
-      mn_m: {margin: 0.5, alpha: 0.2, scale: 20}
+      pn_unit: {scale: 38.3}
+      pn_m: {margin: 0.356, alpha: 0.595}
+      mn: {scale: 112}
+      mn_m: {margin: 0.283, alpha: 0.163, scale: 112}
 
   mini_imagenet:
     dataset: mini_imagenet
