@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
+from benchmarks.output import report
 from benchmarks.overheads import idle_repros, starts
 from benchmarks.turns import Call, by_turns
 from benchmarks.workloads import EVALUATION, MAML, STUDY_WORK, TRAINING
@@ -109,14 +110,13 @@ def main(only: str = "") -> None:
         "overhead": overhead_rows(),
         "relation": transductive_rows(save=not only),
     }
-    lines = ["work,unit,ours,peer,ratio"]
-    print(lines[0])
-    for rows in (rows for name, rows in workloads.items() if only in name):
-        for work, unit, ours, peer in rows:
-            lines.append(f"{work},{unit},{ours:.4g},{peer:.4g},{peer / ours:.2f}")
-            print(lines[-1], flush=True)
-    if not only:
-        write_text(paths.REPORTS / "benchmark.csv", "\n".join(lines))
+    lines = (
+        f"{work},{unit},{ours:.4g},{peer:.4g},{peer / ours:.2f}"
+        for name, rows in workloads.items()
+        if only in name
+        for work, unit, ours, peer in rows
+    )
+    report("benchmark.csv", "work,unit,ours,peer,ratio", lines, save=not only)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ With no factors it takes 0.1, 1 and 10, and writes reports/benchmark_scaling.csv
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,8 +16,8 @@ import yaml
 from PIL import Image
 
 from benchmarks.commands import DVC, FEWSHOT, Cost, run
+from benchmarks.output import report
 from pipeline import paths
-from pipeline.files import write_text
 from pipeline.new_project import init
 
 _CLASSES, _CLASS_SIZE, _TEST_EPISODES = 1100, 30, 10_000
@@ -72,16 +72,17 @@ def measure(folder: Path, factor: float) -> Iterator[tuple[str, Cost]]:
     yield "predict", run(project, *FEWSHOT, "predict", *options, "../images")
 
 
-def main(*factors: str) -> None:
-    lines = ["command,images,seconds,megabytes"]
-    for factor in map(float, factors or ("0.1", "1", "10")):
+def rows(factors: Iterable[float]) -> Iterator[str]:
+    for factor in factors:
+        images = int(_CLASSES * factor) * _CLASS_SIZE
         with TemporaryDirectory() as folder:
             for name, cost in measure(Path(folder), factor):
-                images = int(_CLASSES * factor) * _CLASS_SIZE
-                lines.append(f"{name},{images},{cost.seconds:.1f},{cost.megabytes:.0f}")
-                print(lines[-1], flush=True)
-    if not factors:
-        write_text(paths.REPORTS / "benchmark_scaling.csv", "\n".join(lines))
+                yield f"{name},{images},{cost.seconds:.1f},{cost.megabytes:.0f}"
+
+
+def main(*factors: str) -> None:
+    lines = rows(map(float, factors or ("0.1", "1", "10")))
+    report("benchmark_scaling.csv", "command,images,seconds,megabytes", lines, save=not factors)
 
 
 if __name__ == "__main__":

@@ -114,6 +114,12 @@ def test_a_study_that_has_not_run_is_not_answered_by_another(front_page):
     assert verdicts[3].mini == "**not testable here** (not run: mini_imagenet)"
 
 
+def test_a_folder_named_like_a_public_set_answers_no_claim(front_page, tmp_path):
+    edit_params(tmp_path, {"datasets.omniglot.source": "mine/omniglot"})
+    _, verdicts = front_page(omniglot_5way=study(), mini_imagenet=study())
+    assert "judged" not in verdicts[1].omniglot
+
+
 @pytest.mark.parametrize(
     ("options", "claim", "reason"),
     [

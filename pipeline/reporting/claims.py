@@ -21,7 +21,6 @@ PROTOCOL = {
     },
     MINI: {"5-way 1-shot": "mini_imagenet", "5-way 5-shot": "mini_imagenet"},
 }
-SOURCES = {OMNIGLOT: "omniglot", MINI: "mini_imagenet"}
 DATA_OF = {study: data for data, tests in PROTOCOL.items() for study in tests.values()}
 
 # A claim takes the first of these that any of its tests has.

@@ -22,14 +22,14 @@ def table(frame: pd.DataFrame, right: Sequence[str] = ()) -> str:
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
 
 
-def spread(frame: pd.DataFrame, rows: list[str], cells: list[str]) -> pd.DataFrame:
+def by_setting(frame: pd.DataFrame, rows: list[str], cells: list[str]) -> pd.DataFrame:
     """`cells`, one for each row of `frame`, laid out with a column for each setting."""
     grid = frame.assign(cell=cells).pivot(index=rows, columns="setting", values="cell")
     return frame[rows].drop_duplicates().join(grid[frame.setting.unique()], on=rows)
 
 
 def wide(frame: pd.DataFrame, rows: list[str], cells: list[str]) -> str:
-    return table(spread(frame, rows, cells), right=list(frame.setting.unique()))
+    return table(by_setting(frame, rows, cells), right=list(frame.setting.unique()))
 
 
 def render(template: str, **values: Any) -> str:

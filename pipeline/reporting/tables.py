@@ -123,6 +123,11 @@ def provenance(recipe: Recipe) -> dict[str, str]:
     return {"schedule": schedule, "data": recipe.data}
 
 
+def training_settings(table: pd.DataFrame) -> pd.Series:
+    """The way and shot in each row's schedule."""
+    return table.schedule.str.extract(r"(\d+-way \d+-shot)", expand=False)
+
+
 def schedules(table: pd.DataFrame) -> str:
     """An accuracy table's schedule. If it has several, each names its methods."""
     groups = table.groupby("schedule", sort=False).method.unique()

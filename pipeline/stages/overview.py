@@ -6,9 +6,10 @@ import pandas as pd
 
 from pipeline import paths
 from pipeline.config import BEST, PretrainedImages, load_params
+from pipeline.data.sources import open_source, public_name
 from pipeline.errors import UserError
 from pipeline.files import write_text
-from pipeline.reporting.claims import DATA_OF, SOURCES
+from pipeline.reporting.claims import DATA_OF
 from pipeline.reporting.overview_page import Reports, overview_page
 from pipeline.reporting.tables import to_csv
 
@@ -37,7 +38,7 @@ def overview() -> None:
         for name, study in params.studies.items()
         if name in DATA_OF
         and name not in pretrained
-        and params.datasets[study.dataset].source.name == SOURCES[DATA_OF[name]]
+        and _public_title(params.datasets[study.dataset].source) == DATA_OF[name]
     ]
     reports = Reports(
         studies=studies,
@@ -53,6 +54,10 @@ def overview() -> None:
     )
     write_text(paths.REPORTS / "README.md", overview_page(reports))
     print(f"Wrote {paths.REPORTS / 'README.md'}")
+
+
+def _public_title(source: Path) -> str | None:
+    return open_source(source).title if public_name(source) else None
 
 
 def _read(files: dict[str, Path]) -> dict[str, pd.DataFrame]:
