@@ -97,7 +97,7 @@ studies:
       way: 60
       shot: 5
       query: 5
-      episodes: 6000
+      episodes: 10000
       learning_rate: 0.001
       halve_every: 2000
       precision: auto
