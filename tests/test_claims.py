@@ -23,7 +23,7 @@ TEST = config.Test(way=[5, 20], shot=[1, 5], query=20, episodes=400, seed=0)
 PLAIN = {"pn": 60, "pn_unit": 63, "pn_m": 66, "mn": 60, "mn_m": 62}
 
 
-def result(method, seed, accuracy, curve=LEVEL, seen=90):
+def result(method, seed, accuracy, curve=LEVEL, seen=90, halve_every=5):
     random = np.random.default_rng([seed, *method.encode()])
 
     def scores(percent):
@@ -37,8 +37,9 @@ def result(method, seed, accuracy, curve=LEVEL, seen=90):
         ]
 
     points = [CurvePoint(episode=3 * n, loss=1, accuracy=a) for n, a in enumerate(curve, 1)]
+    trained = recipe(method=method, seed=seed, train=schedule(halve_every=halve_every))
     return Result(
-        training=TrainingRecord(recipe=recipe(method=method, seed=seed), curve=points),
+        training=TrainingRecord(recipe=trained, curve=points),
         baselines=[],
         transductive=False,
         test=TEST,
@@ -205,4 +206,12 @@ def test_the_gaps_interval_is_that_of_a_paired_t_test():
 def test_late_progress_is_the_share_of_errors_that_the_last_quarter_removed(curve, expected):
     run = result("pn", 0, 50, curve)
     assert run.training.recipe.train == schedule(episodes=12)
+    assert late_progress([run]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("halve_every", "expected"), [(6, 25), (3, 0), (11, 0), (12, 0), (None, 0)]
+)
+def test_late_progress_reaches_back_to_the_last_halving(halve_every, expected):
+    run = result("pn", 0, 50, curve=(50, 60, 70, 70), halve_every=halve_every)
     assert late_progress([run]) == pytest.approx(expected)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pipeline.config import Training
 from pipeline.evaluation.results import Result
 from pipeline.evaluation.statistics import estimate
 from pipeline.reporting import tables
@@ -18,7 +19,7 @@ COLUMNS = [
     *("method_handicap", "baseline_handicap", "schedule", "data"),
 ]
 _RIVALS = {"pn_m": ("pn", "pn_unit", "mn", "mn_m"), "mn_m": ("mn", "pn_unit")}
-LEVEL = 3  # a training has levelled off if its last quarter cut its errors by under this percentage
+LEVEL = 3  # a training has levelled off if its late progress is under this percentage
 
 
 def effect_table(results: Results, graphs: pd.DataFrame) -> pd.DataFrame:
@@ -26,13 +27,19 @@ def effect_table(results: Results, graphs: pd.DataFrame) -> pd.DataFrame:
 
 
 def late_progress(runs: Sequence[Result]) -> float:
-    """The percentage of the validation errors that the last quarter of training removed."""
+    """The percentage of the validation errors that the last stretch of training removed."""
     before, after = 0.0, 0.0
     for run in runs:
-        curve, end = run.training.curve, run.training.recipe.train.episodes
-        before += min((100 - p.accuracy for p in curve if p.episode <= 0.75 * end), default=100)
+        curve, start = run.training.curve, _last_stretch_start(run.training.recipe.train)
+        before += min((100 - p.accuracy for p in curve if p.episode <= start), default=100)
         after += min(100 - point.accuracy for point in curve)
     return 100 * (1 - after / before) if before else 0
+
+
+def _last_stretch_start(train: Training) -> float:
+    # Accuracy steps up at each halving of the rate, so a quarter without one only looks level.
+    halvings = range(0, train.episodes, train.halve_every or train.episodes)[1:]
+    return min([0.75 * train.episodes, *halvings[-1:]])
 
 
 def gaps(runs: Sequence[Result]) -> dict[str, NDArray[np.float64]]:
