@@ -118,7 +118,7 @@ studies:
       mu: [0.1, 0.3, 1]
       sharpness: 12
     methods:
-      pn: {}
+      pn: {episodes: 12000}  # still improving at 10,000
       pn_unit: {scale: 38.3}
       pn_m: {margin: 0.356, alpha: 0.595}
       mn: {scale: 112}
