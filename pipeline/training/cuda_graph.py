@@ -1,5 +1,6 @@
 """Replaying a training step as one CUDA graph: on a GPU, launching Conv-4's kernels is the cost."""
 
+import gc
 from collections.abc import Callable
 
 import torch
@@ -26,6 +27,7 @@ class GraphedStep:
             return self._warm_up(positions)
         if self._calls == _WARM_UP_STEPS + 1:
             self._positions = positions.clone()
+            gc.collect()  # freeing an earlier seed's graph in the middle would spoil the capture
             with torch.cuda.graph(self._graph, stream=self._stream):
                 self._loss = self._step(self._positions)
         self._positions.copy_(positions)
