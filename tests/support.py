@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from mlflow import MlflowClient
 from PIL import Image, ImageFont
 
 from pipeline.config import Dataset, Training, Validation
@@ -166,6 +165,8 @@ class Project:
 
     def tracked(self):
         """A client of its MLflow store, and the study's runs by name."""
+        from mlflow import MlflowClient  # a bare GPU box has none, and runs the tests of the maths
+
         client = MlflowClient(f"sqlite:///{self.folder}/mlflow.db")
         runs = client.search_runs([client.get_experiment_by_name("glyphs").experiment_id])
         return client, sorted(runs, key=lambda run: run.info.run_name)
