@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from pipeline.models.conv4 import Conv4
+from pipeline.models.fused import training_pass
 from pipeline.models.pooling import relu_pool
 from tests.support import DEVICES
 
@@ -72,6 +73,15 @@ def test_bfloat16_is_as_close_to_float32_as_plain_autocast_is(channels, size, de
     assert relative_error(ours[0], exact[0]) < 0.03
     for value, autocast, reference in zip(ours, theirs, exact, strict=True):
         assert relative_error(value, reference) < 1.5 * relative_error(autocast, reference) + 0.01
+
+
+@pytest.mark.parametrize(("channels", "size"), [(1, 28), (3, 21)])
+def test_the_pass_that_a_gpu_compiles_matches_the_plain_network(channels, size):
+    fast, plain = (network.double() for network in twins(channels, "cpu"))
+    fast.forward = lambda images: training_pass(fast.layers, images).flatten(1)
+    images = pictures(10, channels, size, "cpu").double()
+    ours, theirs = output_and_gradients(fast, images), output_and_gradients(plain, images)
+    torch.testing.assert_close([*ours, *fast.buffers()], [*theirs, *plain.buffers()])
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.float64])

@@ -2,6 +2,7 @@
 
 It computes what the plain network does, in an order that moves less memory. The first block's maps
 are by far the largest, so its batch norm is folded into its filters and they stay in the cache.
+A GPU trains it through `fused.py`.
 """
 
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from pipeline.models.fused import Layers, compiled_pass
 from pipeline.models.pooling import relu_pool
 
 FILTERS = 64
@@ -32,12 +34,18 @@ class Conv4(nn.Module):
         if not self.training:
             chunks = _chunks(images, _INFERENCE_CHUNK_PIXELS // images[0, 0].numel() + 1)
             return torch.cat([self._infer(chunk) for chunk in chunks]).flatten(1)
+        if images.is_cuda:
+            return compiled_pass()(self.layers, images).flatten(1)
         first, *others = self.blocks
         assert isinstance(first, Block)
         maps = first.train_on_pixels(images)
         for block in others:
             maps = block(maps)
         return maps.flatten(1)
+
+    @property
+    def layers(self) -> Layers:
+        return [(block.conv, block.norm) for block in self.blocks if isinstance(block, Block)]
 
     def _infer(self, maps: Tensor) -> Tensor:
         for block in self.blocks:
