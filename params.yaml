@@ -97,7 +97,7 @@ studies:
       way: 60
       shot: 5
       query: 5
-      episodes: 10000
+      episodes: 12000
       learning_rate: 0.001
       halve_every: 2000
       precision: auto
@@ -118,7 +118,7 @@ studies:
       mu: [0.1, 0.3, 1]
       sharpness: 12
     methods:
-      pn: {episodes: 12000}  # still improving at 10,000
+      pn: {}
       pn_unit: {scale: 38.3}
       pn_m: {margin: 0.356, alpha: 0.595}
       mn: {scale: 112}
@@ -135,7 +135,7 @@ studies:
       learning_rate: 0.001
       halve_every: null
       precision: auto
-    validation: {way: 5, shot: 5, query: 15, episodes: 1000, every: 250, seed: 1}
+    validation: {way: 5, shot: 5, query: 15, episodes: 1000, every: 500, seed: 1}
     test:
       way: [5]
       shot: [1, 5]
@@ -152,7 +152,7 @@ studies:
       mu: [0.1, 0.3, 1, 3]
       sharpness: 12
     methods:
-      pn: {}
+      pn: {episodes: 20000}
       pn_unit: {scale: 16}
       pn_m: {margin: 0.8, alpha: 0.5}
       mn: {scale: 32}
@@ -185,15 +185,14 @@ searches:
 
   mini_imagenet:
     seed: 0
-    trials: 6
-    rounds: [500, 1500]
-    keep: 0.33
+    trials: 8
+    rounds: [1000, 3000]
+    keep: 0.25
     methods:
-      pn: {}
       pn_unit: {scale: [4, 64]}
       pn_m: {margin: [0.3, 1.4], alpha: [0.1, 0.9]}
       mn: {scale: [8, 128]}
-      mn_m: {margin: [0.3, 1.4], alpha: [0.1, 0.9], scale: 32}
+      mn_m: {margin: [0.3, 1.4], alpha: [0.1, 0.9], scale: 8}
 
 # The thesis's other baselines, each cut to about an hour on 2 cores. A row takes its study's data,
 # and the first of its test episodes. The report pairs it with the main method named by `against`,
