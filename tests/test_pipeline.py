@@ -191,8 +191,10 @@ def test_a_baseline_gets_a_row_and_a_run_and_leaves_the_studys_report_alone(proj
     rivals = [json.loads(f.read_text()) for f in project.folder.glob("data/results/*/pn_m/*.json")]
     correct = sum(sum(rival["scores"][0]["correct"][:30]) for rival in rivals)
     on_the_same_episodes = 100 * correct / (2 * 30 * 25)
-    assert table.accuracy[0] + table.lead[0] == pytest.approx(on_the_same_episodes, abs=0.02)
+    assert table.accuracy[0] + table.lead[0] == pytest.approx(on_the_same_episodes, abs=2e-4)
     assert list(table.verdict) == ["not counted: shortened", "not compared"]
-    assert "quick.csv), transductive" in (project.folder / "reports/README.md").read_text()
+    page = (project.folder / "reports/README.md").read_text()
+    assert "quick.csv), transductive" in page
+    assert f"± {table.lead_ci95[0]:.2f} [{table.lead_seed_ci95[0]:.2f}]" in page
     assert "maml" in set(pd.read_csv(project.folder / "reports/results.csv").method)
     assert "test/5way_2shot" in project.tracked()[1][0].data.metrics

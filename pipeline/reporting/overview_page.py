@@ -99,12 +99,16 @@ def _baselines(baselines: Tables) -> str:
             "schedule": row.schedule + "; **shortened**" * row.shortened,
             "test": f"{row.episodes:,} × {row.setting}",
             "accuracy": cells.accuracy(row),
-            "lead": ""
-            if pd.isna(row.lead)
-            else f"{row.against} {row.lead:+z.2f} ± {row.lead_ci95:.2f}",
+            "lead": "" if pd.isna(row.lead) else _lead(row),
             "verdict": row.verdict,
         }
         for name, table in baselines.items()
         for row in tables.with_setting(table).itertuples()
     ]
     return markdown.table(pd.DataFrame(rows), ["accuracy", "lead"]) if rows else ""
+
+
+def _lead(row: Any) -> str:
+    over_seeds = getattr(row, "lead_seed_ci95", None)
+    cell = f"{row.against} {row.lead:+z.2f} ± {row.lead_ci95:.2f}"
+    return cell if pd.isna(over_seeds) else f"{cell} [{over_seeds:.2f}]"

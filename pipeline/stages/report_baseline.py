@@ -14,8 +14,9 @@ def report_baseline(name: str) -> None:
     rivals = read_runs(params.job(row.study, row.against))
     table = tables.baseline_table(read_runs(job), rivals, row.shortened)
     table.insert(0, "study", row.study)
-    write_text(paths.baseline_table(name), tables.to_csv(table))
-    write_text(paths.metrics(f"{BASELINES}/{name}"), tables.to_metrics(table))
+    rows = tables.to_csv(table, decimals=4)  # the claims are judged on these figures
+    write_text(paths.baseline_table(name), rows)
+    write_text(paths.metrics(f"{BASELINES}/{name}"), tables.to_metrics(table, beside=rows))
     print(f"Wrote {paths.baseline_table(name)}")
     with tracking.best_effort():
         track_job(job)
