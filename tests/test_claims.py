@@ -154,6 +154,15 @@ def test_a_baselines_win_over_an_unfinished_pn_m_is_not_counted(front_page):
     assert verdicts[5].mini.startswith("**not testable here** (still improving: pn_m;")
 
 
+def test_a_stored_baseline_table_needs_no_interval_over_seeds(front_page, tmp_path):
+    front_page([("maml", 70, True)], mini_imagenet=study())
+    file = tmp_path / "reports/baselines/maml_mini_imagenet.csv"
+    table = pd.read_csv(file).drop(columns="lead_seed_ci95")
+    table.to_csv(file, index=False)
+    text, _ = front_page()
+    assert f"pn_m {table.lead[0]:+.2f} ± {table.lead_ci95[0]:.2f} |" in text
+
+
 def test_a_studys_name_does_not_make_it_the_thesiss(front_page, tmp_path):
     edit_params(tmp_path, {"studies.mini_imagenet.dataset": "glyphs"})
     text, verdicts = front_page(mini_imagenet=study())

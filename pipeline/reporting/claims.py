@@ -126,8 +126,7 @@ def gather(effects: Mapping[str, pd.DataFrame], baselines: list[pd.DataFrame]) -
     rows += [
         {"study": row.study, "data": DATA_OF[row.study], "test": row.setting}
         | {"measure": "accuracy", "method": row.against, "baseline": row.method}
-        | {"difference": row.lead, "ci95": row.lead_ci95}
-        | {"seed_ci95": getattr(row, "lead_seed_ci95", np.nan)}
+        | {"difference": row.lead, "ci95": row.lead_ci95, "seed_ci95": row.lead_seed_ci95}
         | {"method_handicap": handicaps.get((row.study, row.against))}
         | {"baseline_handicap": "shortened" if row.shortened else np.nan}
         for table in baselines

@@ -109,6 +109,5 @@ def _baselines(baselines: Tables) -> str:
 
 
 def _lead(row: Any) -> str:
-    over_seeds = getattr(row, "lead_seed_ci95", None)
     cell = f"{row.against} {row.lead:+z.2f} ± {row.lead_ci95:.2f}"
-    return cell if pd.isna(over_seeds) else f"{cell} [{over_seeds:.2f}]"
+    return cell if pd.isna(row.lead_seed_ci95) else f"{cell} [{row.lead_seed_ci95:.2f}]"

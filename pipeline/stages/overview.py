@@ -18,6 +18,8 @@ def overview() -> None:
     params = load_params(paths.PARAMS)
     studies = _read({study: paths.REPORTS / study / "results.csv" for study in params.studies})
     baselines = _read({row: paths.baseline_table(row) for row in params.baselines})
+    for table in baselines.values():  # a table that a user has stored may lack this column
+        table["lead_seed_ci95"] = table.get("lead_seed_ci95", float("nan"))
     best = _read({study: paths.best_report(study) / "results.csv" for study in params.best})
     if not studies:
         raise UserError("No study has a report yet. Run `dvc repro report@STUDY`.")
